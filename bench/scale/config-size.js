@@ -58,6 +58,17 @@ export async function withTools(upstream, [servers, tools]) {
   return figures;
 }
 
+/** The longest that a call waits while the work lasts. */
+async function slowestCallMs(url, load, work) {
+  let isDone = false;
+  const done = work().finally(() => (isDone = true));
+  let slowest = 0;
+  while (!isDone)
+    slowest = Math.max(slowest, await timed(() => callOnce(load, (body) => send(url, load.headers, body))));
+  await done;
+  return slowest;
+}
+
 export async function withAgents(upstream, count) {
   const { servers, agents } = settingsFor({ url: `${upstream.url}/echo/20` });
   const another = (index) => ({ ...structuredClone(agents.bench), owner: `team-${index % 20}` });
@@ -66,11 +77,15 @@ export async function withAgents(upstream, count) {
   const command = (...words) => medianMs(3, () => runCommand(gateway, words));
   const startMs = await timeStart(gateway);
   const url = `${gateway.url}/mcp/echo`;
+  const load = await oldEraCall('get_record')(url, await authorised(gateway));
+  const callMs = await timeCalls(url, load);
+  const reload = () => gateway.api('POST /api/reload');
   const figures = {
     'Gateway start-up, ms': startMs,
-    'Reload, ms': await medianMs(3, () => gateway.api('POST /api/reload')),
+    'Reload, ms': await medianMs(3, reload),
+    'Slowest call during a reload, ms': await slowestCallMs(url, load, reload),
     '`GET /api/status`, ms': await medianMs(9, () => gateway.api('GET /api/status')),
-    'A call, ms': await timeCalls(url, await oldEraCall('get_record')(url, await authorised(gateway))),
+    'A call, ms': callMs,
     '`firebreak --help`, ms': await command('--help'),
     '`firebreak status`, ms': await command('status'),
     '`firebreak stop`, ms': await command('stop', 'agent:bench', '--reason', 'benchmark', '--yes'),

@@ -12,5 +12,5 @@ test.each([
   ['# mine\nstore:\u00a0data\nagents: {}\n', ':2: this line has a non-breaking space'],
 ])('a mistake that comes of pasting is named: %j', (text, message) => {
   writeFileSync(join(folder, 'pasted.yaml'), text);
-  expect(readConfigFile(join(folder, 'pasted.yaml')).syntaxError).toContain(message);
+  expect(() => readConfigFile(join(folder, 'pasted.yaml'))).toThrow(message);
 });

@@ -1,14 +1,16 @@
-import { readFileSync } from 'node:fs';
-import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
+import { existsSync, readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
 
 /** A mistake in what the user wrote. Its message names the file, the line and the fix. */
 export class ConfigError extends Error {}
 
+/** Plain data, so that it can pass between threads. */
 export interface ConfigFile {
-  document: Document;
-  syntaxError?: string;
-  /** `file:line` of the key at this path, or of the nearest one above it. */
-  placeOf: (path: PropertyKey[]) => string;
+  path: string;
+  data: unknown;
+  /** The line of each setting, by the keys that lead to it. */
+  lines: Map<string, number>;
 }
 
 export function readText(path: string): string {
@@ -37,39 +39,78 @@ export function pasteMistake(path: string, text: string, offset: number): string
   return undefined;
 }
 
-export function readConfigFile(path: string): ConfigFile {
-  const lineCounter = new LineCounter();
-  const text = readText(path).replace(/\r\n?/g, '\n');
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
-  const place = (offset = 0) => `${path}:${lineCounter.linePos(offset).line}`;
-  const [error] = document.errors;
-  const syntaxError =
-    error &&
-    (pasteMistake(path, text, error.pos[0]) ??
-      `${place(error.pos[0])}: ${error.message}.${SYNTAX_FIXES[error.code] ?? ''}`);
-  return {
-    document,
-    syntaxError,
-    placeOf(keys) {
-      for (let length = keys.length; length > 0; length--) {
-        const parent = document.getIn(keys.slice(0, length - 1), true);
-        const last = String(keys[length - 1]);
-        const node = isMap(parent)
-          ? parent.items.find(({ key }) => isScalar(key) && String(key.value) === last)?.key
-          : document.getIn(keys.slice(0, length), true);
-        if (isNode(node)) return place(node.range?.[0]);
-      }
-      return place();
-    },
-  };
-}
+/** The parser allows 100, which a fleet of agents that share their settings soon passes. */
+const MAX_ALIAS_USES = 100_000;
 
 const SYNTAX_FIXES: Partial<Record<string, string>> = {
   TAB_AS_INDENT: ' Indent with spaces.',
-  DUPLICATE_KEY: ' Remove one of the two.',
   BAD_ALIAS: ' Put quotes around a value that starts with *.',
   BLOCK_AS_IMPLICIT_KEY: ' Check the indentation, and put quotes around a value that holds ": ".',
 };
+
+export function readConfigText(path: string): string {
+  if (existsSync(path)) return readText(path).replace(/\r\n?/g, '\n');
+  throw new ConfigError(
+    `There is no config at ${resolve(path)}. Name one with -c FILE, or run \`firebreak init\`.`,
+  );
+}
+
+const keyOf = (keys: PropertyKey[]) => JSON.stringify(keys.map(String));
+
+export function readConfigFile(path: string): ConfigFile {
+  const text = readConfigText(path);
+  const lineCounter = new LineCounter();
+  // The parser's own search for repeated keys compares every pair.
+  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, uniqueKeys: false });
+  const lineAt = (offset = 0) => lineCounter.linePos(offset).line;
+  const [error] = document.errors;
+  if (error) {
+    throw new ConfigError(
+      pasteMistake(path, text, error.pos[0]) ??
+        `${path}:${lineAt(error.pos[0])}: ${error.message}.${SYNTAX_FIXES[error.code] ?? ''}`,
+    );
+  }
+
+  const lines = new Map<string, number>();
+  function enter(start: unknown, keys: PropertyKey[]): void {
+    const line = lineAt(isNode(start) ? start.range?.[0] : 0);
+    if (lines.has(keyOf(keys)))
+      throw new ConfigError(`${path}:${line}: ${keys.join('.')} is set twice. Remove one of the two.`);
+    lines.set(keyOf(keys), line);
+  }
+  function walk(node: unknown, keys: PropertyKey[]): void {
+    // YAML would turn `007` into 7 and round a long id; as text, the schema reads it as written.
+    if (isScalar(node) && typeof node.value === 'number' && /^0\d|^\d{16,}$/.test(node.source ?? ''))
+      node.value = node.source;
+    if (isSeq(node)) {
+      node.items.forEach((item, index) => {
+        enter(item, [...keys, index]);
+        walk(item, [...keys, index]);
+      });
+    }
+    if (!isMap(node)) return;
+    node.items.forEach(({ key, value }, index) => {
+      walk(key, keys);
+      // `<<` is a symbol here, and may stand more than once.
+      const name = isScalar(key) && typeof key.value !== 'symbol' ? String(key.value) : `<<${index}`;
+      enter(key, [...keys, name]);
+      walk(value, [...keys, name]);
+    });
+  }
+  walk(document.contents, []);
+
+  try {
+    return { path, data: document.toJS({ maxAliasCount: MAX_ALIAS_USES }) ?? {}, lines };
+  } catch (error) {
+    throw new ConfigError(`${path}: ${(error as Error).message}.${SYNTAX_FIXES.BAD_ALIAS}`);
+  }
+}
+
+/** `file:line` of the setting with these keys, or of the nearest one above it. */
+export function placeIn(file: ConfigFile, keys: PropertyKey[]): string {
+  const line = keys.length === 0 ? 1 : file.lines.get(keyOf(keys));
+  return line === undefined ? placeIn(file, keys.slice(0, -1)) : `${file.path}:${line}`;
+}
 
 const REFERENCE = /\$(\$?)\{(\w+)(?::-([^}]*))?\}/g;
 

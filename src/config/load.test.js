@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { loadConfig } from './load.js';
+import { locateHome } from './locate.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'firebreak-config-'));
 const path = join(folder, 'firebreak.yaml');
@@ -71,3 +72,31 @@ test.each([
 test('a file in another encoding is refused, instead of misread', () => {
   expect(() => load(Buffer.from(CLEAN, 'latin1'))).toThrow('Save it as UTF-8');
 });
+
+test('hundreds of agents can share their settings through an alias', () => {
+  const others = Array.from({ length: 300 }, (_, index) => `  a${index}: { <<: *shared, owner: me }\n`);
+  const { policy } = load(CLEAN.replace('support:', 'support: &shared') + others.join(''));
+  expect(policy.agents.get('a299')).toMatchObject({ tenant: 'café', owner: 'me' });
+});
+
+test.each([
+  ['first', `store: data\n${CLEAN}`],
+  ['last, with comments', `---\n# {ours}\n${CLEAN}store: data # not *here`],
+  ['quoted', `${CLEAN}"store": 'data'\n`],
+  ['on its own line', `store:\n# why\n\n  data\n${CLEAN}`],
+  ['as a default', `${CLEAN}store: \${NO_SUCH_VARIABLE:-data}\n`],
+  ['as `home`', `store: postgres://db/firebreak\n${CLEAN}home: data\n`],
+  ['by an alias', `${CLEAN.replace('café', '&name data')}store: *name\n`],
+  ['in an indented file', `${CLEAN}store: data\n`.replace(/^/gm, '  ')],
+  ['in JSON', '{\nagents: {},\n "store": "data"\n}'],
+])('commands find the same home as the gateway when it is named %s', (_, text) => {
+  expect([load(text).home, locateHome(path)]).toEqual([join(folder, 'data'), join(folder, 'data')]);
+});
+
+test.each(['tools: [billing.*', 'tenant: "open', 'store: elsewhere'])(
+  'a section that ends in `%s` does not hide the home from a stop',
+  (typed) => {
+    writeFileSync(path, `${CLEAN}    ${typed}\nstore: data\n`);
+    expect(locateHome(path)).toBe(join(folder, 'data'));
+  },
+);

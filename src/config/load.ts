@@ -1,13 +1,14 @@
+import { once } from 'node:events';
 import { resolve } from 'node:path';
+import { Worker } from 'node:worker_threads';
 import { closest } from 'fastest-levenshtein';
-import { visit } from 'yaml';
 import type { z } from 'zod';
 import { digest } from '../core/hash.js';
 import type { Policy } from '../core/policy.js';
 import { compilePolicy } from './compile.js';
-import { ConfigError, type ConfigFile, readConfigFile, substitute } from './file.js';
+import { ConfigError, type ConfigFile, placeIn, readConfigFile, substitute } from './file.js';
 import { readKeptSecrets, secretsFileIn } from './kept-secrets.js';
-import { homeOf, locateHome, requireConfigFile } from './locate.js';
+import { homeNamed, homeOf } from './locate.js';
 import { type Settings, settingsSchema } from './schema.js';
 import { findSecrets, scrubber } from './secrets.js';
 
@@ -52,7 +53,7 @@ const explain: z.core.$ZodErrorMap = (issue) => {
 /** Checks and compiles settings given as plain data, in the shape of the file. */
 export function compileConfig(
   data: unknown,
-  placeOf: ConfigFile['placeOf'] = () => 'config',
+  placeOf: (keys: PropertyKey[]) => string = () => 'config',
   variables = {},
 ): Compiled {
   const { data: settings, error } = settingsSchema.safeParse(data, { error: explain });
@@ -69,19 +70,11 @@ export function compileConfig(
 }
 
 /** `unset` stands in for variables that are not set, for commands that contact no server. */
-export function loadConfig(path: string, unset?: string): Config {
-  requireConfigFile(path);
-  const { document, syntaxError, placeOf } = readConfigFile(path);
-  if (syntaxError) throw new ConfigError(syntaxError);
-  visit(document, {
-    // YAML would turn `007` into 7 and round a long id; as text, the schema reads it as written.
-    Scalar(_, node) {
-      if (typeof node.value === 'number' && /^0\d|^\d{16,}$/.test(node.source ?? ''))
-        node.value = node.source;
-    },
-  });
+export function configFrom(file: ConfigFile, unset?: string): Config {
+  const { path, data } = file;
+  const placeOf = (keys: PropertyKey[]) => placeIn(file, keys);
   const variables: Record<string, string> = {};
-  const home = locateHome(path);
+  const home = homeNamed(path, (key) => (data as Record<string, unknown>)[key]);
   const kept = readKeptSecrets(home);
 
   function fill(value: unknown, keys: string[]): unknown {
@@ -104,21 +97,23 @@ export function loadConfig(path: string, unset?: string): Config {
     });
   }
 
-  const written = plainData(path, () => document.toJS() ?? {});
-  const compiled = compileConfig(fill(written, []), placeOf, variables);
-  const version = digest(JSON.stringify(written)).slice(0, 12);
+  const compiled = compileConfig(fill(data, []), placeOf, variables);
+  const version = digest(JSON.stringify(data)).slice(0, 12);
   return { ...compiled, path: resolve(path), home: homeOf(path, compiled.settings), version };
 }
+
+export const loadConfig = (path: string, unset?: string) => configFrom(readConfigFile(path), unset);
 
 // No server is contacted, so their secrets need not be set in this shell. A URL passes wherever one may stand.
 export const loadConfigOffline = (path: string) => loadConfig(path, 'http://unset.invalid');
 
-function plainData(path: string, convert: () => unknown): unknown {
-  try {
-    return convert();
-  } catch (error) {
-    throw new ConfigError(
-      `${path}: ${(error as Error).message}. Put quotes around a value that starts with *.`,
-    );
-  }
+// Named from the package root, because a worker cannot load TypeScript when this runs from source.
+const WORKER = new URL('../../dist/config/worker.js', import.meta.url);
+
+/** For a gateway at work. Parsing takes most of the time, so another thread does it. */
+export async function loadConfigAside(path: string): Promise<Config> {
+  const worker = new Worker(WORKER, { workerData: path, execArgv: [] });
+  const [reply] = (await once(worker, 'message')) as [ConfigFile | string];
+  if (typeof reply === 'string') throw new ConfigError(reply);
+  return configFrom(reply);
 }

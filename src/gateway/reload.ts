@@ -1,14 +1,23 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ConfigError } from '../config/file.js';
-import { loadConfig } from '../config/load.js';
+import { loadConfigAside } from '../config/load.js';
 import type { Gateway } from './gateway.js';
 
 const NEEDS_RESTART = ['listen', 'admin', 'tls', 'store', 'home', 'cluster'] as const;
 
+const latest = new WeakMap<Gateway, Promise<unknown>>();
+
 /** Puts the file's config in force, whole or not at all. Calls in flight finish under their own contracts. */
-export async function reload(gateway: Gateway, by: string): Promise<{ version: string; changed: boolean }> {
+export function reload(gateway: Gateway, by: string) {
+  // One at a time, or a slow reading of an older file could have the last word.
+  const reloaded = Promise.allSettled([latest.get(gateway)]).then(() => readAndApply(gateway, by));
+  latest.set(gateway, reloaded);
+  return reloaded;
+}
+
+async function readAndApply(gateway: Gateway, by: string): Promise<{ version: string; changed: boolean }> {
   const old = gateway.config;
-  const config = loadConfig(old.path);
+  const config = await loadConfigAside(old.path);
   const fixed = NEEDS_RESTART.filter((key) => !isDeepStrictEqual(config.settings[key], old.settings[key]));
   if (fixed.length > 0)
     throw new ConfigError(`${old.path}: a change to ${fixed.join(' and ')} needs a restart.`);

@@ -1,5 +1,5 @@
-import { readConfigFile } from '../../config/file.js';
-import { loadConfig } from '../../config/load.js';
+import { placeIn, readConfigFile } from '../../config/file.js';
+import { configFrom } from '../../config/load.js';
 import { type AskGateway, survey } from '../survey.js';
 import { inspectContracts } from './contracts.js';
 import type { Finding, Inspection } from './finding.js';
@@ -18,13 +18,13 @@ export interface Reported extends Omit<Finding, 'path'> {
 
 /** Holds a config against its live servers. `more` are inspections that need something else, such as the journal. */
 export async function check(path: string, more: Inspection[] = [], askGateway?: AskGateway) {
-  const config = loadConfig(path);
   const file = readConfigFile(path);
+  const config = configFrom(file);
   const servers = await survey(config, askGateway);
   const findings: Reported[] = [];
   for (const inspect of [...INSPECTIONS, ...more]) {
     for (const { path: keys, ...finding } of await inspect(config, servers)) {
-      findings.push({ id: keys.join('.'), place: file.placeOf(keys), ...finding });
+      findings.push({ id: keys.join('.'), place: placeIn(file, keys), ...finding });
     }
   }
   findings.sort((a, b) => LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level));
