@@ -27,6 +27,8 @@ export function governHeap(): void {
 
   // A busy start convinces V8 that calls are long-lived, and from then on every one of them is.
   setFlagsFromString('--no-allocation-site-pretenuring');
+  // Tidying an idle heap throws away the compiled call path, so the next burst would be slow for seconds.
+  setFlagsFromString('--memory-reducer-gc-count=0');
   apply(false);
   new PerformanceObserver((list) => {
     for (const { startTime } of list.getEntries().filter(isFull)) {

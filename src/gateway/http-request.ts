@@ -2,6 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { Agent, type Dispatcher } from 'undici';
 import { SECOND } from '../core/units.js';
 import { FENCED, fence } from './cluster/fence.js';
+import { socketsRead } from '../store/tick.js';
 
 // Calls have their own timeouts, and streams are meant to stay open.
 const pool = new Agent({ headersTimeout: 0, bodyTimeout: 0, connect: { timeout: 10 * SECOND } });
@@ -98,9 +99,13 @@ export class HttpRequest implements Dispatcher.DispatchHandler {
   }
 
   onResponseEnd(): void {
+    this.#controller = undefined;
+    void socketsRead().then(() => this.#end());
+  }
+
+  #end(): void {
     if (this.#over) return;
     this.#over = true;
-    this.#controller = undefined;
     this.#response.body = (
       this.#chunks.length === 1 ? (this.#chunks[0] as Buffer) : Buffer.concat(this.#chunks)
     ).toString();

@@ -21,9 +21,10 @@ export class HttpError extends Error {
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
-function readBytes(request: IncomingMessage, maxSize: number): Promise<Buffer> {
+function readBytes(request: IncomingMessage, maxSize: number): Buffer | Promise<Buffer> {
   const tooLarge = () =>
     new HttpError(413, `The request is larger than ${maxSize} bytes (messages.maxSize).`);
+  if (request.complete && request.readableLength <= maxSize) return request.read() ?? Buffer.alloc(0);
   return new Promise((resolve, reject) => {
     if (Number(request.headers['content-length']) > maxSize) return reject(tooLarge());
     let chunks: Buffer[] = [];

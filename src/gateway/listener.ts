@@ -8,6 +8,7 @@ import { glob } from '../config/glob.js';
 import { resolveFrom } from '../config/locate.js';
 import { SECOND } from '../core/units.js';
 import type { Gateway } from './gateway.js';
+import { socketsRead } from '../store/tick.js';
 import { type Handler, sendJson } from './http.js';
 import { logBug, messageOf } from './log.js';
 
@@ -50,6 +51,7 @@ export async function listen(
   const own = host.includes(':') ? `[${host}]` : host;
 
   async function serve(request: IncomingMessage, response: http.ServerResponse) {
+    await socketsRead();
     // Probes come by address, whatever the gateway is called, and reveal nothing.
     if (request.url === '/healthz') return sendJson(response, 200, '{"ok":true}');
     if (request.url === '/readyz') {

@@ -2,6 +2,7 @@ import { EventEmitter } from 'node:events';
 import type { Draft } from './draft.js';
 import type { Journaled } from './journal-row.js';
 import { type Decision, StoreError, type StoreEvents } from './store.js';
+import { callsPrepared } from './tick.js';
 
 interface Job {
   decision: Decision<unknown>;
@@ -60,7 +61,7 @@ export class Batcher {
   }
 
   #schedule(): void {
-    this.#flushing ??= new Promise((resolve) => setImmediate(() => resolve(this.#flush())));
+    this.#flushing ??= callsPrepared().then(() => this.#flush());
   }
 
   async #flush(): Promise<void> {
