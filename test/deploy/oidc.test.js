@@ -14,7 +14,7 @@ import { freePort, lacksPostgres } from '../support/postgres.js';
 import { gate, startToolServer } from '../support/tool-server.js';
 
 const ADMIN = 'https://admin.firebreak.example';
-const AGENTS = ['support', 'stopped', 'revoked', 'hijacked', 'brief'];
+const AGENTS = ['support', 'stopped', 'revoked', 'hijacked', 'brief', 'delegate'];
 const hanging = gate();
 let issuer, server, gateway, config, resource;
 
@@ -122,6 +122,11 @@ test('a 401 leads to the metadata, which the operators’ listener does not offe
   );
   expect(await (await fetch(url)).json()).toMatchObject({ resource, authorization_servers: [issuer.url] });
   expect(await challenge(`${gateway.adminUrl}/api/status`)).toBe('Bearer realm="firebreak"');
+  const { status, headers } = await post(gateway, await tokenOf('stranger'), '{}');
+  expect([status, headers.get('www-authenticate')]).toEqual([
+    403,
+    `Bearer realm="firebreak", error="insufficient_scope", resource_metadata="${url}", scope="tools"`,
+  ]);
 });
 
 test("a subject's tokens share one key, and need neither the issuer nor the journal again", async () => {
@@ -151,7 +156,9 @@ test('a token that is wrong in any way reaches nothing, and is told why', async 
     [changed({ exp: claims.iat - 1 }), /^401.*expired/],
     [changed({ exp: claims.iat + 31 * 86_400 }), /^401.*lasts longer/],
     [changed({ nbf: claims.iat + 500 }), /^401.*"nbf"/],
+    [changed({ iat: claims.iat + 86_400, exp: claims.exp + 86_400 }), /^401.*"iat"/],
     [changed({ sub: { name: 'support' } }), /^401.*"sub"/],
+    [changed({ sub: '' }), /^401.*"sub"/],
     [changed({ scope: 'toolshed other' }), /^403.*no rule/],
     [issuer.sign(claims, otherKey), /^401.*signature/],
     [issuer.sign(claims, otherKey, { kid: 'unknown' }), /^401.*no applicable key/],
@@ -201,10 +208,25 @@ test('revoking cuts calls, kills run keys and bars fresh tokens, until the subje
     expect(await attempt(token, 'revoked')).toMatch(/^401.*revoked/);
   expect((await gateway.cli('key', 'barred')).stdout).toContain('revoked-1');
 
+  // What a thief of the client's secret can fetch until that is replaced.
+  const meanwhile = await tokenOf('revoked-1');
+  await expect.poll(() => Math.floor(Date.now() / 1000)).toBeGreaterThan(decodeJwt(meanwhile).iat);
   expect((await gateway.cli('key', 'restore', 'revoked-1', '--yes')).code).toBe(0);
   await getsBackIn('revoked-1');
-  for (const token of [used, spare, runKey]) expect(await attempt(token, 'revoked')).toMatch(/^401.*revoked/);
+  for (const token of [used, spare, runKey, meanwhile])
+    expect(await attempt(token, 'revoked')).toMatch(/^401.*revoked/);
   expect(seen('revoked')).toBe(0);
+});
+
+test('revoking an agent does not lock out the operator on whose behalf it ran', async () => {
+  const as = async (client, audience) =>
+    issuer.sign({ ...decodeJwt(await issuer.token(client, audience)), sub: 'person-7' });
+  const [agent, operator] = await Promise.all([as('delegate-1', resource), as('oncall', ADMIN)]);
+  expect(await attempt(agent, 'delegate')).toBe('ok');
+  await gateway.api('POST /api/keys/revoke', { key: 'delegate' }, operator);
+  expect(await attempt(agent, 'delegate')).toMatch(/^401.*revoked/);
+  await gateway.api('POST /api/keys/revoke', { key: 'oidc:person-7' }, operator);
+  await expect(gateway.api('GET /api/status', {}, operator)).rejects.toMatchObject({ status: 401 });
 });
 
 test('a quarantined agent gets in with no token, of any subject, until it is reinstated', async () => {
@@ -300,10 +322,14 @@ test.each([
   expect(() => compileConfig({ ...config, oidc })).toThrow(message);
 });
 
+const TWO_HOURS_FAST = `data:text/javascript,const now = Date.now; Date.now = () => now() + 72e5;
+  globalThis.Date = new Proxy(Date, { construct: (Real, args) => new Real(...(args.length ? args : [Date.now()])) })`;
+
 describe.skipIf(lacksPostgres())('on a cluster', () => {
-  test('a token has one key on all nodes, and a revocation on one binds the others', async () => {
-    const cluster = await launchCluster({ ...config, listen: '127.0.0.1:0', cluster: { lease: '30s' } }, 2);
+  test('a token has one key on all nodes, whatever their clocks, and a revocation on one binds the others', async () => {
+    const cluster = await launchCluster({ ...config, listen: '127.0.0.1:0', cluster: { lease: '30s' } }, 1);
     try {
+      await cluster.add({}, { nodeArgs: ['--import', TWO_HOURS_FAST.replace('?', '%3F')] });
       const [first, second] = cluster.nodes;
       const token = await tokenOf('support-1');
       const everywhere = (each) => Promise.all(cluster.nodes.map((node) => attempt(each, 'nodes', { node })));

@@ -3,8 +3,10 @@ import { glob } from '../../config/glob.js';
 import type { OidcSettings } from '../../config/oidc.js';
 import type { Policy } from '../../core/policy.js';
 import type { TokenGrant } from '../../core/subjects.js';
-import { HttpError } from '../http.js';
 import { BadToken, type Claims, MAX_NAME_LENGTH } from './issuer.js';
+
+/** A valid token that stands for nobody. */
+export class NoGrant extends Error {}
 
 function valuesOf(claims: Claims, name: string): string[] {
   const value = claims[name];
@@ -18,23 +20,20 @@ function ruleFor<Rule extends { claims: Record<string, string> }>(claims: Claims
     Object.entries(each.claims).every(([name, pattern]) => valuesOf(claims, name).some(glob(pattern))),
   );
   if (rule) return rule;
-  throw new HttpError(403, `The token of ${JSON.stringify(claims.sub)} matches no rule under \`oidc\`.`);
+  throw new NoGrant(`The token of ${JSON.stringify(claims.sub)} matches no rule under \`oidc\`.`);
 }
 
 function nameIn(claims: Claims, claim: string): string {
   const [name, ...others] = valuesOf(claims, claim);
   if (name && name.length <= MAX_NAME_LENGTH && others.length === 0) return name;
-  throw new HttpError(
-    403,
-    `This token needs one name, of up to ${MAX_NAME_LENGTH} characters, in "${claim}".`,
-  );
+  throw new NoGrant(`This token needs one name, of up to ${MAX_NAME_LENGTH} characters, in "${claim}".`);
 }
 
 export function agentGrant(claims: Claims, { agents }: OidcSettings, policy: Policy): TokenGrant {
   const { agent, tenantClaim } = ruleFor(claims, agents?.rules);
   const tenant = tenantClaim === undefined ? undefined : nameIn(claims, tenantClaim);
   if (tenant !== undefined && !policy.agents.get(agent)?.serves(tenant))
-    throw new HttpError(403, `${agent} does not serve the tenant ${JSON.stringify(tenant)}.`);
+    throw new NoGrant(`${agent} does not serve the tenant ${JSON.stringify(tenant)}.`);
   return { role: 'agent', subject: claims.sub, holder: agent, tenant };
 }
 
@@ -44,5 +43,6 @@ export function operatorGrant(claims: Claims, { agents, operators }: OidcSetting
   const { access } = ruleFor(claims, operators?.rules);
   // The prefix keeps the issuer from naming anyone after the first operator, or the monitor.
   const holder = `oidc:${nameIn(claims, operators?.nameClaim ?? 'sub')}`;
-  return { role: 'operator', subject: claims.sub, holder, access };
+  // An agent that acts for a person has that person's `sub`, and revoking it must not lock them out.
+  return { role: 'operator', subject: `oidc:${claims.sub}`, holder, access };
 }

@@ -34,12 +34,15 @@ export class Issuer {
 
   constructor(private readonly settings: IssuerSettings) {}
 
-  async verify(token: string): Promise<Claims> {
+  async verify(token: string, now: number): Promise<Claims> {
     const { issuer, audience } = this.settings;
     const terms = {
       issuer,
       audience,
       requiredClaims: ['sub', 'iat', 'exp'],
+      currentDate: new Date(now),
+      // This is what makes `iat` be checked. A token from the future would outlive its revocation.
+      maxTokenAge: DEAD_KEY_KEPT_MS / SECOND,
       clockTolerance: CLOCK_TOLERANCE,
     };
     const { payload } = await jwtVerify<Claims>(token, this.#keyFor, terms).catch((error) => {
@@ -48,8 +51,8 @@ export class Issuer {
         error instanceof errors.JWTExpired ? 'has expired' : `is not valid: ${messageOf(error)}`,
       );
     });
-    if (typeof payload.sub !== 'string' || payload.sub.length > MAX_NAME_LENGTH)
-      throw new BadToken(`has a "sub" that is not text of up to ${MAX_NAME_LENGTH} characters`);
+    if (typeof payload.sub !== 'string' || !payload.sub || payload.sub.length > MAX_NAME_LENGTH)
+      throw new BadToken(`has a "sub" that is not text of 1 to ${MAX_NAME_LENGTH} characters`);
     // It would outlive the memory of its revocation.
     if ((payload.exp - payload.iat) * SECOND > DEAD_KEY_KEPT_MS)
       throw new BadToken(`lasts longer than ${formatDuration(DEAD_KEY_KEPT_MS)}`);

@@ -20,7 +20,7 @@ function metadataOf({ agents }: OidcSettings) {
   return { url: new URL(METADATA_PATH + url.pathname.replace(/\/$/, ''), url), document };
 }
 
-/** What a 401 to an agent adds to `WWW-Authenticate`. */
+/** What a 401 or 403 to an agent adds to `WWW-Authenticate`. */
 export function discoveryParameters(oidc: OidcSettings): string[] {
   const metadata = metadataOf(oidc);
   if (!metadata) return [];

@@ -2,12 +2,14 @@ import { LRUCache } from 'lru-cache';
 import type { IssuerSettings, OidcSettings } from '../../config/oidc.js';
 import { sha256 } from '../../core/hash.js';
 import type { Key } from '../../core/keys.js';
-import { enrol } from '../../core/subjects.js';
+import { enrol, type TokenGrant } from '../../core/subjects.js';
 import { SECOND } from '../../core/units.js';
 import type { Gateway } from '../gateway.js';
+import { HttpError } from '../http.js';
 import { newSecret } from '../ids.js';
-import { agentGrant, operatorGrant } from './grants.js';
-import { BadToken, Issuer } from './issuer.js';
+import { agentGrant, NoGrant, operatorGrant } from './grants.js';
+import { BadToken, type Claims, Issuer } from './issuer.js';
+import { discoveryParameters } from './metadata.js';
 
 const MAX_REMEMBERED = 20_000;
 
@@ -43,17 +45,29 @@ class Tokens {
   }
 
   async #verify(token: string): Promise<Verified> {
-    const { gateway, oidc } = this;
-    const claims = await this.#issuer.verify(token);
+    const { gateway } = this;
+    const claims = await this.#issuer.verify(token, gateway.store.now());
     const [issuedAt, expiresAt] = [Math.floor(claims.iat * SECOND), Math.floor(claims.exp * SECOND)];
     if (gateway.store.now() >= expiresAt) throw new BadToken('has expired');
-    const grant =
-      this.role === 'agent' ? agentGrant(claims, oidc, gateway.policy) : operatorGrant(claims, oidc);
+    const grant = this.#grantOf(claims);
     // Nobody is given this secret, so only a token leads to the key.
     const newHash = sha256(newSecret('fbk'));
     const enrolled = await gateway.decide((state) => enrol(state, { grant, issuedAt, expiresAt }, newHash));
     if ('problem' in enrolled) throw new BadToken(enrolled.problem);
     return { hash: enrolled.hash, expiresAt };
+  }
+
+  #grantOf(claims: Claims): TokenGrant {
+    const { gateway, oidc, role } = this;
+    try {
+      return role === 'agent' ? agentGrant(claims, oidc, gateway.policy) : operatorGrant(claims, oidc);
+    } catch (error) {
+      if (!(error instanceof NoGrant)) throw error;
+      // By RFC 6750. It sends an MCP client back to the issuer for the scopes that it lacks.
+      const discovery = role === 'agent' ? discoveryParameters(oidc) : [];
+      const challenge = ['Bearer realm="firebreak"', 'error="insufficient_scope"', ...discovery].join(', ');
+      throw new HttpError(403, error.message, { 'www-authenticate': challenge });
+    }
   }
 }
 
