@@ -1,11 +1,12 @@
 // Real clients behind the least helpful load balancer: every request goes to the next node.
 import { once } from 'node:events';
 import { createServer, request as forward } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { connect, textOf } from '../support/clients.js';
+import { connect, post, textOf } from '../support/clients.js';
 import { launchCluster } from '../support/cluster.js';
-import { lacksPostgres } from '../support/postgres.js';
-import { startToolServer } from '../support/tool-server.js';
+import { lacksPostgres, sql } from '../support/postgres.js';
+import { gate, startToolServer } from '../support/tool-server.js';
 
 describe.skipIf(lacksPostgres())('requests that land on any node', () => {
   let upstream;
@@ -13,12 +14,14 @@ describe.skipIf(lacksPostgres())('requests that land on any node', () => {
   let listener;
   let balancer;
   let key;
+  const finishing = gate();
   beforeAll(async () => {
     const requestedSchema = { type: 'object', properties: { word: { type: 'string' } } };
     const ask = async (context, message) =>
       (await context.mcpReq.elicitInput({ message, requestedSchema })).content.word;
     upstream = await startToolServer({
       ask: async (_, context) => `${await ask(context, 'one')} ${await ask(context, 'two')}`,
+      ask_slowly: (_, context) => ask(context, 'late').then((word) => finishing.opened.then(() => word)),
       wait: () => new Promise(() => {}),
       send: () => 'sent',
     });
@@ -70,6 +73,64 @@ describe.skipIf(lacksPostgres())('requests that land on any node', () => {
       await client.close();
     },
   );
+
+  describe('a message that is passed between nodes', () => {
+    const fromNode = async (index) => {
+      const listed = await cluster.nodes[0].api('GET /api/nodes');
+      return `question.${listed.find(({ adminUrl }) => adminUrl === cluster.nodes[index].adminUrl).id}`;
+    };
+
+    test('has left its second node before a stop succeeds', async () => {
+      const [asker, passer] = cluster.nodes;
+      const _meta = {
+        'io.modelcontextprotocol/protocolVersion': '2026-07-28',
+        'io.modelcontextprotocol/clientCapabilities': { elicitation: { form: {} } },
+      };
+      const name = 'shop_ask_slowly';
+      const headers = { 'mcp-protocol-version': '2026-07-28', 'mcp-method': 'tools/call', 'mcp-name': name };
+      const call = async (node, more) => {
+        const request = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, _meta, ...more } };
+        return JSON.parse((await post(node, key, JSON.stringify(request), { headers })).text).result;
+      };
+      const { requestState, inputRequests } = await call(asker);
+      const answer = { action: 'accept', content: { word: 'result' } };
+      const order = [];
+      const result = call(passer, {
+        requestState,
+        inputResponses: { [Object.keys(inputRequests)[0]]: answer },
+      }).then((got) => order.push(textOf(got)));
+
+      // By now the second node looks for the reply only now and then.
+      await sleep(350);
+      finishing.open();
+      const settled = async () =>
+        (await sql(cluster.store, `SELECT FROM firebreak.journal WHERE text LIKE '%"settled"%ask_slowly%'`))
+          .length;
+      await expect.poll(settled, { interval: 1 }).toBe(1);
+      const input = { scope: 'tool:shop.ask_slowly', reason: 'test' };
+      await asker.api('POST /api/stop', input).then(() => order.push('stopped'));
+      await result;
+      expect(order).toEqual(['result', 'stopped']);
+    });
+
+    test("keeps its key's bounds", async () => {
+      const run = await post(cluster.nodes[0], key, '{"tools":["shop.wait"]}', { path: '/v1/runs' });
+      const list = {
+        jsonrpc: '2.0',
+        id: 1,
+        method: 'tools/list',
+        params: { requestState: await fromNode(0) },
+      };
+      const { text } = await post(cluster.nodes[1], JSON.parse(run.text).key, JSON.stringify(list));
+      expect(JSON.parse(text).result.tools.map(({ name }) => name)).toEqual(['shop_wait']);
+    });
+
+    test('is refused if it is large enough to hold up the store', async () => {
+      const answer = { jsonrpc: '2.0', id: await fromNode(0), result: { text: 'x'.repeat(5 * 2 ** 20) } };
+      const { status, text } = await post(cluster.nodes[1], key, JSON.stringify(answer));
+      expect([status, text]).toEqual([413, expect.stringContaining('load balancer')]);
+    });
+  });
 
   test('old era: a cancellation reaches the node that has the call', async () => {
     const client = await connect(balancer, key);

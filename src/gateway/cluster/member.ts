@@ -10,6 +10,7 @@ import { NODE_ID } from '../ids.js';
 import { log } from '../log.js';
 import { version } from '../version.js';
 import { fence } from './fence.js';
+import { inTransit } from './in-transit.js';
 import { CUT_OFF } from './lease.js';
 import { nameOf } from './nodes.js';
 import { watchForLostNodes } from './orphans.js';
@@ -68,6 +69,7 @@ export class Member {
 
   /** Call once no call is in flight. If the store is failing, the others find this node lost instead. */
   async leave(): Promise<void> {
+    await this.gateway.jobs.run(inTransit.delivered());
     this.#hasLeft = true;
     clearTimeout(this.#lapse);
     await this.gateway.jobs.run(this.gateway.decide((state) => removeNode(state, NODE_ID, 'node_left')));
@@ -80,7 +82,8 @@ export class Member {
     const { rollCall = 0 } = (await this.gateway.store.get('roster', ROSTER)) ?? {};
     await this.peers.catchUp();
     if (rollCall <= this.#answered) return;
-    this.#answered = rollCall;
+    await inTransit.delivered();
+    this.#answered = Math.max(this.#answered, rollCall);
     await this.#renew();
   }
 
