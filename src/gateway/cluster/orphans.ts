@@ -4,6 +4,7 @@ import { isLost, nodesOf, ROSTER, removeNode } from '../../core/nodes.js';
 import { markUndelivered } from '../../core/receipts.js';
 import type { Gateway } from '../gateway.js';
 import { NODE_ID, nodeOf } from '../ids.js';
+import { Silence } from './silence.js';
 
 const ORPHAN_SWEEP_EVERY_LEASES = 10;
 
@@ -39,15 +40,19 @@ export async function settleOrphanedCalls(gateway: Gateway) {
 
 /** The leader gives up on nodes that stay silent, and settles what they left. */
 export function watchForLostNodes(gateway: Gateway, leaseMs: number): void {
+  const silence = new Silence();
   let sweepAt = 0;
   gateway.jobs.onLeader(leaseMs / 3, async () => {
     // After an outage every node looks silent, until it has had the time to come back.
     if (gateway.lease.steadyMs < leaseMs) return;
-    const lost = await gateway.decide((state) => {
-      const lost = nodesOf(state).filter((node) => isLost(node, state.now));
+    const askedAt = performance.now();
+    const { nodes, lost } = await gateway.decide((state) => {
+      const nodes = nodesOf(state);
+      const lost = nodes.filter((node) => isLost(node, state.now) && silence.outlastsLease(node, askedAt));
       for (const { id } of lost) removeNode(state, id, 'node_lost');
-      return lost;
+      return { nodes, lost };
     });
+    silence.note(nodes, performance.now());
     // Sweeping now and then covers a leader that died between removing a node and settling its calls.
     if (lost.length > 0) sweepAt = 0;
     if (performance.now() < sweepAt) return;
