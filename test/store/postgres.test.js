@@ -1,7 +1,7 @@
 // Several stores on one database, and a network that fails between them.
 import pg from 'pg';
-import { afterEach, beforeEach, describe, expect, test } from 'vitest';
-import { LOCKS } from '../../src/store/postgres/schema.js';
+import { afterEach, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { LOCKS, MIGRATIONS } from '../../src/store/postgres/schema.js';
 import { openPostgresStore } from '../../src/store/postgres/store.js';
 import { startFaultyLink } from '../support/faulty-link.js';
 import { lacksPostgres, newDatabase, sql } from '../support/postgres.js';
@@ -168,12 +168,28 @@ describe.skipIf(lacksPostgres())('PostgreSQL', () => {
     expect(await (await open()).heads()).toMatchObject([{ seq: 3 }]);
   });
 
+  test('a new format waits until no node is using the old one', async () => {
+    await open();
+    const format = MIGRATIONS.push('CREATE TABLE added ()');
+    onTestFinished(() => MIGRATIONS.pop());
+    await expect(open()).rejects.toThrow('Stop every node first');
+    await opened.pop().close();
+    await expect.poll(() => open()).toBeDefined();
+    expect(await sql(url, 'SELECT version FROM firebreak.format')).toEqual([{ version: format }]);
+  });
+
+  test("the server's time limits do not cut short a wait for another node's migration", async () => {
+    await sql(url, `ALTER DATABASE ${new URL(url).pathname.slice(1)} SET lock_timeout = 1`);
+    expect(await three()).toHaveLength(3);
+  });
+
   test('says why a database cannot be used, without its password', async () => {
     await open();
     await sql(url, 'UPDATE firebreak.format SET version = 99');
     const error = await open(url.replace('@', ':hunter2@')).catch((thrown) => thrown);
     expect(error.message).toMatch(/format 99, from a later Firebreak/);
     expect(error.message).not.toContain('hunter2');
+    await expect(open(url.replace('@', ':hunter/2@'))).rejects.toThrow(/^(?!.*hunter).*percent-encode/);
     await expect(open(await newDatabase("ENCODING 'LATIN1' TEMPLATE template0"))).rejects.toThrow('LATIN1');
   });
 });

@@ -21,18 +21,25 @@ export const clientConfig = (target: Target): pg.ClientConfig => ({
   keepAlive: true,
 });
 
-/** Whatever the server's defaults are. A stronger `synchronous_commit` than `on` is kept. */
+/** A stronger setting than `on` is kept. */
+export const COMMIT_SYNCHRONOUSLY = `SELECT set_config('synchronous_commit', 'on', false)
+  WHERE current_setting('synchronous_commit') = 'off'`;
+
+/** Whatever the server's defaults or the URL say. Nodes know each other's sessions by the name. */
 export const sessionSettings = (target: Target) => `
+  SET application_name = firebreak;
   SET search_path = firebreak;
   SET default_transaction_isolation = 'read committed';
   SET lock_timeout = ${lockMs(target)};
   SET idle_in_transaction_session_timeout = ${lockMs(target)};
   SET idle_session_timeout = ${target.leaseMs * 20};
-  SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'`;
+  ${COMMIT_SYNCHRONOUSLY}`;
 
 export function storeError(error: unknown): StoreError {
   if (error instanceof StoreError) return error;
   const { message, code } = error as NodeJS.ErrnoException;
+  if (code === 'ERR_INVALID_URL')
+    return new StoreError('its URL is not valid. If the password has / ? or #, percent-encode them');
   return new StoreError(message || code, { cause: error });
 }
 

@@ -1,10 +1,15 @@
 import pg from 'pg';
 import { SECOND } from '../../core/units.js';
 import { StoreError } from '../store.js';
+import { COMMIT_SYNCHRONOUSLY } from './connection.js';
 import { LOCKS, MIGRATIONS } from './schema.js';
 
 const MIN_SERVER_VERSION = 14;
 const CONNECT_MS = 10 * SECOND;
+
+/** Every connected node holds a chain. */
+const WRITERS = `SELECT FROM pg_locks JOIN pg_database d ON d.oid = database
+  WHERE datname = current_database() AND locktype = 'advisory' AND classid = ${LOCKS.chainClass} AND objsubid = 2`;
 
 /** Runs `work` in one transaction, on a connection of its own with no time limits. */
 export async function inTransaction<T>(url: string, begin: string, work: (client: pg.Client) => Promise<T>) {
@@ -13,7 +18,8 @@ export async function inTransaction<T>(url: string, begin: string, work: (client
   client.on('error', () => {});
   try {
     await client.connect();
-    await client.query(`${begin}; SET LOCAL search_path = firebreak`);
+    await client.query(`${begin}; SET search_path = firebreak; SET statement_timeout = 0; SET lock_timeout = 0;
+      ${COMMIT_SYNCHRONOUSLY}`);
     const result = await work(client);
     await client.query('COMMIT');
     return result;
@@ -44,6 +50,11 @@ export const migrate = (url: string): Promise<void> =>
     const version: number = (await client.query('SELECT version FROM format')).rows[0].version;
     if (version > MIGRATIONS.length)
       throw new StoreError(`it has format ${version}, from a later Firebreak. Upgrade Firebreak to open it`);
+    // A rolling upgrade, or any command of a later release, would change the format under them.
+    if (version < MIGRATIONS.length && (await client.query(WRITERS)).rowCount)
+      throw new StoreError(
+        `it must go from format ${version} to ${MIGRATIONS.length}, and an earlier Firebreak is using it. Stop every node first`,
+      );
     for (const sql of MIGRATIONS.slice(version))
       await client.query(`${sql}; UPDATE format SET version = version + 1`);
   });
