@@ -1,11 +1,15 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { chownSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { connect, refusalOf } from '../support/clients.js';
-import { launch } from '../support/launch.js';
-import { lacksPostgres, newDatabase } from '../support/postgres.js';
+import { firebreak, launch } from '../support/launch.js';
+import { lacksPostgres, newDatabase, sql } from '../support/postgres.js';
 import { startToolServer } from '../support/tool-server.js';
+
+const MAKE_CERTIFICATE =
+  'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -keyout server.key -out server.crt ' +
+  '-subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1';
 
 const upstream = await startToolServer({ put: (args) => args });
 const config = {
@@ -78,5 +82,23 @@ describe.skipIf(lacksPostgres())('PostgreSQL', () => {
     const empty = await newDatabase();
     execFileSync('pg_restore', ['--no-owner', '--dbname', empty, join(folder, 'firebreak.dump')]);
     await expectRestored(empty);
+  });
+
+  test('a backup reads the URL as a gateway does, and trusts only whom a gateway trusts', async () => {
+    const url = await newDatabase();
+    await sql(url, 'CREATE SCHEMA firebreak');
+    const [{ data_directory: cwd }] = await sql(url, 'SHOW data_directory');
+    execFileSync('openssl', MAKE_CERTIFICATE.split(' '), { cwd, stdio: 'ignore' });
+    chownSync(join(cwd, 'server.key'), statSync(cwd).uid, statSync(cwd).gid);
+    await sql(url, 'ALTER SYSTEM SET ssl = on');
+    await sql(url, 'SELECT pg_reload_conf()');
+    await expect.poll(() => sql(url, 'SHOW ssl')).toEqual([{ ssl: 'on' }]);
+
+    gateway.writeConfig({ ...config, store: `${url.replace('@', ':50%off@')}?sslmode=verify-full` });
+    const folder = join(gateway.folder, 'over-tls');
+    const backUp = (env) => firebreak(['store', 'backup', folder, '-c', gateway.configPath], { env });
+    expect((await backUp()).stderr).toContain('certificate verify failed');
+    expect(await backUp({ NODE_EXTRA_CA_CERTS: join(cwd, 'server.crt') })).toMatchObject({ code: 0 });
+    expect(readdirSync(folder)).toEqual(['firebreak.dump']);
   });
 });
