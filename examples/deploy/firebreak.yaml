@@ -3,6 +3,8 @@ listen: 0.0.0.0:7700
 admin: 0.0.0.0:7701
 allowedHosts: [firebreak.example.com, firebreak-admin.example.com]
 store: postgres://firebreak:${DATABASE_PASSWORD}@db.example.com/firebreak?sslmode=verify-full
+# Without this each user has a folder of their own, and root's commands would not find the gateway.
+home: /var/lib/firebreak
 
 servers:
   billing:

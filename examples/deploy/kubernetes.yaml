@@ -8,6 +8,8 @@ data:
     admin: 0.0.0.0:7701
     allowedHosts: [firebreak.firebreak.svc, firebreak-admin.firebreak.svc]
     store: ${DATABASE_URL}
+    # The default follows this file's real path, which changes whenever the ConfigMap does.
+    home: /var/lib/firebreak
     servers:
       billing:
         url: http://billing.tools.svc:8080/mcp

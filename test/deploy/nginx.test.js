@@ -81,7 +81,7 @@ describe.skipIf(lacks('nginx', 'nginx-light') || lacksPostgres())('nginx in fron
       },
       issue_credit: () => writing.opened.then(() => 'issued'),
     });
-    const { listen: _, admin: __, store: ___, ...config } = parse(example('firebreak.yaml'));
+    const { listen: _, admin: __, store: ___, home: ____, ...config } = parse(example('firebreak.yaml'));
     Object.assign(config.servers.billing, { url: billing.url, headers: {} });
     config.agents.thrifty = { ...config.agents.support, daily: { steps: 10 } };
     config.agents.coder = { tools: ['claude-code.*'] };
