@@ -114,10 +114,20 @@ test('a stop survives kill -9; resume shows what it refused, asks first, and bot
 
 test('a stop can be set while the gateway is down', async () => {
   await gateway.kill('SIGTERM');
-  expect((await gateway.cli('stop', 'global', '--reason', 'before it starts')).code).toBe(0);
+  expect(await gateway.cli('stop', 'global', '--reason', 'before it starts')).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('No gateway is running'),
+  });
   await gateway.start();
   expect(refusalOf(await (await clientOf('target')).call('app_quick')).code).toBe('stopped');
   await resume('global');
+});
+
+test("a stop that finds another store than the running gateway's does not report success", async () => {
+  gateway.writeConfig({ ...config, store: 'elsewhere' });
+  const { code, stderr } = await gateway.cli('stop', 'global', '--reason', 'test');
+  gateway.writeConfig(config);
+  expect([code, stderr]).toEqual([1, expect.stringContaining('Nothing was stopped')]);
 });
 
 test('the config can require a second operator to resume', async () => {
