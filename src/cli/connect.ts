@@ -4,11 +4,12 @@ import { linesIn } from '../core/lines.js';
 import { findPresence, secretFromEnvironment } from '../gateway/home.js';
 import { command, type Options } from './command.js';
 import { findLocalGateway } from './connection.js';
+import { urlFromEnvironment } from './exchange.js';
 
 /** The gateway is looked for at the first message, so a client may start before it. */
 async function locator({ config }: Options): Promise<() => string> {
-  const given = process.env.FIREBREAK_URL;
-  if (given) return () => given.replace(/(\/mcp)?\/*$/, '');
+  const given = urlFromEnvironment();
+  if (given) return () => given;
   const { home } = await findLocalGateway(config);
   return () => {
     const url = findPresence(home)?.url;

@@ -14,6 +14,10 @@ interface Listener {
   silenceMs: number;
 }
 
+/** The agents' listener that `FIREBREAK_URL` names. People often give its MCP address. */
+export const urlFromEnvironment = () =>
+  process.env.FIREBREAK_URL?.trim().replace(/(\/mcp)?\/*$/, '') || undefined;
+
 /** An error that the gateway gave has its `status`. */
 export async function exchange(
   { url, token, cert, silenceMs }: Listener,

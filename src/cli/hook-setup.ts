@@ -5,6 +5,7 @@ import { secretFromEnvironment } from '../gateway/home.js';
 import type { Link } from '../hooks/host/link.js';
 import { ask, change, type Options } from './command.js';
 import { findLocalGateway } from './connection.js';
+import { urlFromEnvironment } from './exchange.js';
 import { show, warn } from './output.js';
 
 type HookOptions = Options & { user?: boolean; agent?: string; ttl?: string };
@@ -27,7 +28,7 @@ async function installationFor(given: string, { user = false }: HookOptions) {
 }
 
 async function connect(host: HostName, options: HookOptions): Promise<Omit<Link, 'settings'>> {
-  const url = process.env.FIREBREAK_URL?.replace(/\/mcp\/*$/, '');
+  const url = urlFromEnvironment();
   const given = secretFromEnvironment('FIREBREAK_KEY');
   if (url && given) return { key: given, url };
   const local = url

@@ -11,7 +11,7 @@ import { messageOf } from '../gateway/log.js';
 import { FORMATS, HOST_TIMEOUT_SECONDS, hostNamed, type Payload } from '../hooks/host/formats.js';
 import { readLink } from '../hooks/host/link.js';
 import type { ToolUse, Verdict } from '../hooks/message.js';
-import { exchange } from './exchange.js';
+import { exchange, urlFromEnvironment } from './exchange.js';
 
 const SILENCE_MS = 5 * SECOND;
 const DEADLINE_MS = (HOST_TIMEOUT_SECONDS - 10) * SECOND;
@@ -54,7 +54,7 @@ async function ask(
   const install = `\`firebreak hook install ${host}\``;
   if (!key) throw new Error(`This hook has no key. Run ${install}, or set FIREBREAK_KEY.`);
   const config = link?.config ?? resolve(options.config ?? process.env.FIREBREAK_CONFIG ?? 'firebreak.yaml');
-  const remote = (!isLinked && process.env.FIREBREAK_URL?.replace(/\/mcp\/*$/, '')) || link?.url;
+  const remote = (!isLinked && urlFromEnvironment()) || link?.url;
   const local = remote
     ? undefined
     : findPresence(link?.home ?? (await import('../config/locate.js')).locateHome(config));

@@ -20,7 +20,11 @@ beforeAll(async () => {
   server = await startToolServer({ look: () => 'seen', hang: () => gate().opened });
   const settings = {
     servers: {
-      lab: { url: server.url, headers: { 'x-token': '${LAB_TOKEN}' }, tools: { '*': { effect: 'read' } } },
+      lab: {
+        url: server.url,
+        headers: { 'x-token': '${LAB_TOKEN}', 'x-lake': '${LAKE:-none}' },
+        tools: { '*': { effect: 'read' } },
+      },
     },
     agents: {
       worker: { tools: ['lab.*'], blackboard: 'tenant' },
@@ -153,6 +157,7 @@ test.concurrent("exec passes signals and the exit status, and gives the run's ke
     'process.on("SIGINT", () => process.exit(7)); console.log(JSON.stringify(process.env)); setInterval(() => {}, 1e3)';
   const secrets = {
     LAB_TOKEN: 'upstream-secret-1',
+    LAKE: 'postgres://lab:hunter2@db/lake',
     FIREBREAK_ADMIN_TOKEN: gateway.token,
     OPENAI_API_KEY: 'sk-real',
   };

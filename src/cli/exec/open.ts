@@ -1,13 +1,15 @@
 // Opens the run that `exec` supervises, and works out the program's environment.
 import { existsSync, readFileSync } from 'node:fs';
 import type { OperatorRoutes, OutputOf } from '../../api/client.js';
-import { SECRET_NAME } from '../../config/secrets.js';
 import type { Priority } from '../../core/fleet/rules.js';
 import { parseExact } from '../../core/json.js';
+import { secretFromEnvironment } from '../../gateway/home.js';
 import { messageOf } from '../../gateway/log.js';
 import type { Send } from '../../sdk/send.js';
+import { isPlainUrl, isSecretName } from '../../setup/import/plain.js';
 import { ask, type Options } from '../command.js';
 import { channelTo, findLocalGateway } from '../connection.js';
+import { urlFromEnvironment } from '../exchange.js';
 
 export interface ExecOptions
   extends Options,
@@ -23,7 +25,7 @@ export interface Opened {
 
 type Grant = OutputOf<OperatorRoutes, 'POST /api/runs'>;
 
-const CONTROLS = /^FIREBREAK_(ADMIN_|SECRET|KEY_FILE$|INPUT$)/;
+const CONTROLS = /^FIREBREAK_(ADMIN_|SECRET|CLIENT_SECRET|KEY_FILE$|INPUT$)/;
 
 function parseInput(text: string) {
   try {
@@ -34,7 +36,8 @@ function parseInput(text: string) {
 }
 
 async function locate(config: string): Promise<{ url: string; cert?: string }> {
-  if (process.env.FIREBREAK_URL) return { url: process.env.FIREBREAK_URL.replace(/\/+$/, '') };
+  const url = urlFromEnvironment();
+  if (url) return { url };
   const { presence } = await findLocalGateway(config);
   if (presence) return presence;
   throw new Error(
@@ -47,8 +50,12 @@ function inherited(config: string): NodeJS.ProcessEnv {
   const named: string[] = existsSync(config)
     ? (readFileSync(config, 'utf8').match(/(?<=\$\{)\w+/g) ?? [])
     : [];
-  const isSecret = (name: string) => CONTROLS.test(name) || (named.includes(name) && SECRET_NAME.test(name));
-  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !isSecret(name)));
+  // A database's URL holds its password, and a webhook's is one.
+  const isCredential = (name: string, value = '') =>
+    named.includes(name) && (isSecretName(name) || (value.includes('://') && !isPlainUrl(value)));
+  return Object.fromEntries(
+    Object.entries(process.env).filter(([name, value]) => !CONTROLS.test(name) && !isCredential(name, value)),
+  );
 }
 
 /** With no provider for an API its SDK is still sent to the gateway, which refuses, so that no call goes around it. */
@@ -65,7 +72,7 @@ export async function openRun(options: ExecOptions): Promise<Opened> {
   const input = options.input === undefined ? undefined : parseInput(options.input);
   const tools = options.tools?.split(',').map((glob) => glob.trim());
   const request = { agent, tenant, name, priority, notBefore, share, input, tools, supervised: true };
-  const ownKey = process.env.FIREBREAK_KEY?.trim();
+  const ownKey = secretFromEnvironment('FIREBREAK_KEY');
   if (!ownKey && !agent) throw new Error('Name the agent with --agent, or set FIREBREAK_KEY.');
   const { url, cert } = await locate(config);
   const grant = ownKey
