@@ -4,6 +4,7 @@ import type { Verdict } from '../replay/player.js';
 import type { Choice } from '../replay/rules.js';
 import { type Options, query } from './command.js';
 import { plural, show, table } from './output.js';
+import { Progress } from './progress.js';
 
 function describe(verdicts: Verdict[]): string {
   const refused = verdicts.filter(({ refusedAt }) => refusedAt !== null);
@@ -49,19 +50,19 @@ export function addReplayCommand(program: Command): void {
     .option('--agent <name>', "replay this agent's runs alone, under the config")
     .addOption(new Option('--loops <rule>', 'override `loops`').choices(['progress', 'strict', 'off']))
     .action(async (file: string, options: Options & Omit<Choice, 'config'>, command: Command) => {
-      const [{ loadConfig }, { replay }, { chooseRules }] = await Promise.all([
+      const [{ loadConfigOffline }, { replay }, { chooseRules }] = await Promise.all([
         import('../config/load.js'),
         import('../replay/replay.js'),
         import('../replay/rules.js'),
       ]);
       const { preset, agent, loops } = options;
       const isAsked = agent !== undefined || command.getOptionValueSource('config') !== 'default';
-      // No server is contacted, so their credentials need not be set.
-      const config = isAsked && !preset ? loadConfig(options.config, 'unset') : undefined;
-      show(
-        options,
-        await replay(file, chooseRules({ config, agent, preset, loops })),
-        (verdicts) => describe(verdicts) + describeFlags(verdicts),
+      const config = isAsked && !preset ? loadConfigOffline(options.config) : undefined;
+      const rulebook = chooseRules({ config, agent, preset, loops });
+      const progress = new Progress('Replaying line');
+      const verdicts = await replay(file, rulebook, (line) => progress.update(line)).finally(() =>
+        progress.clear(),
       );
+      show(options, verdicts, () => describe(verdicts) + describeFlags(verdicts));
     });
 }

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
 
 /** A mistake in what the user wrote. Its message names the file, the line and the fix. */
 export class ConfigError extends Error {}
@@ -78,26 +78,31 @@ export function readConfigFile(path: string): ConfigFile {
       throw new ConfigError(`${path}:${line}: ${keys.join('.')} is set twice. Remove one of the two.`);
     lines.set(keyOf(keys), line);
   }
-  function walk(node: unknown, keys: PropertyKey[]): void {
+  function walk(node: unknown, keys: PropertyKey[], anchors: string[]): void {
+    if (isAlias(node) && anchors.includes(node.source))
+      throw new ConfigError(
+        `${path}:${lineAt(node.range?.[0])}: *${node.source} stands inside what it names.`,
+      );
+    const around = isNode(node) && node.anchor ? [...anchors, node.anchor] : anchors;
     // YAML would turn `007` into 7 and round a long id; as text, the schema reads it as written.
     if (isScalar(node) && typeof node.value === 'number' && /^0\d|^\d{16,}$/.test(node.source ?? ''))
       node.value = node.source;
     if (isSeq(node)) {
       node.items.forEach((item, index) => {
         enter(item, [...keys, index]);
-        walk(item, [...keys, index]);
+        walk(item, [...keys, index], around);
       });
     }
     if (!isMap(node)) return;
     node.items.forEach(({ key, value }, index) => {
-      walk(key, keys);
+      walk(key, keys, around);
       // `<<` is a symbol here, and may stand more than once.
       const name = isScalar(key) && typeof key.value !== 'symbol' ? String(key.value) : `<<${index}`;
       enter(key, [...keys, name]);
-      walk(value, [...keys, name]);
+      walk(value, [...keys, name], around);
     });
   }
-  walk(document.contents, []);
+  walk(document.contents, [], []);
 
   try {
     return { path, data: document.toJS({ maxAliasCount: MAX_ALIAS_USES }) ?? {}, lines };

@@ -1,7 +1,9 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import * as fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
+import { ConfigError } from './file.js';
 import { loadConfig } from './load.js';
 import { locateHome } from './locate.js';
 
@@ -100,3 +102,27 @@ test.each(['tools: [billing.*', 'tenant: "open', 'store: elsewhere'])(
     expect(locateHome(path)).toBe(join(folder, 'data'));
   },
 );
+
+test('an alias inside its own anchor is a mistake, and no crash', () => {
+  expect(() => load('agents: &all\n  one: *all\n')).toThrow(`${path}:2: `);
+});
+
+test('a damaged file is refused as a mistake, or else gives commands the home that it gives the gateway', async () => {
+  const marks = [...'\n \t"\'[]{}#|>?-:', '&a ', '*a', '<<: ', '${', '\n---\n', '\nhome: own\n'];
+  const slips = fc.array(fc.tuple(fc.nat(), fc.constantFrom(...marks), fc.nat(2)), { maxLength: 3 });
+  const property = fc.property(slips, (all) => {
+    let text = `tenants: {}\nstore: data\n${CLEAN}`;
+    for (const [place, mark, cut] of all) {
+      const at = place % (place % 2 ? text.length : 30);
+      text = text.slice(0, at) + mark + text.slice(at + cut);
+    }
+    writeFileSync(path, text);
+    const home = locateHome(path);
+    try {
+      expect(loadConfig(path).home).toBe(home);
+    } catch (error) {
+      if (!(error instanceof ConfigError)) throw error;
+    }
+  });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
+});

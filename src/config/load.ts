@@ -102,10 +102,10 @@ export function configFrom(file: ConfigFile, unset?: string): Config {
   return { ...compiled, path: resolve(path), home: homeOf(path, compiled.settings), version };
 }
 
-export const loadConfig = (path: string, unset?: string) => configFrom(readConfigFile(path), unset);
+export const loadConfig = (path: string) => configFrom(readConfigFile(path));
 
 // No server is contacted, so their secrets need not be set in this shell. A URL passes wherever one may stand.
-export const loadConfigOffline = (path: string) => loadConfig(path, 'http://unset.invalid');
+export const loadConfigOffline = (path: string) => configFrom(readConfigFile(path), 'http://unset.invalid');
 
 // Named from the package root, because a worker cannot load TypeScript when this runs from source.
 const WORKER = new URL('../../dist/config/worker.js', import.meta.url);

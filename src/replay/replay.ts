@@ -9,10 +9,15 @@ import { replayRun } from './recorded-run.js';
 import type { Rulebook } from './rules.js';
 
 /** Replays each run of a JSON Lines file, and gives the verdicts in the order in which the runs start. */
-export async function replay(path: string, rulebook: Rulebook): Promise<Verdict[]> {
+export async function replay(
+  path: string,
+  rulebook: Rulebook,
+  onLine?: (number: number) => void,
+): Promise<Verdict[]> {
   const verdicts: Verdict[] = [];
   const journal = new JournalReplay(rulebook);
   for await (const [number, text] of linesOf(path)) {
+    onLine?.(number);
     try {
       const line: Json = parseExact(text);
       if (!isObject(line)) throw new SyntaxError('expected one JSON object on each line');

@@ -44,6 +44,11 @@ describe('recorded runs', () => {
     expect(await verdicts(content)).toEqual(['loop at 2', null]);
   });
 
+  test("under a config whose server's URL is not set in this shell", async () => {
+    const config = { servers: { app: { url: '${NO_SUCH_URL}' } }, agents: { one: { tools: ['app.*'] } } };
+    expect(await verdicts(plain, ...under(config))).toEqual(['loop at 2', null]);
+  });
+
   test('under a preset', async () => {
     expect(await verdicts(plain, '--preset', 'support')).toEqual(['loop at 3', 'budget_exhausted at 25']);
   });
