@@ -20,9 +20,10 @@ const ALSO_WRITES = new RegExp(`_(?:or|and|in$|out$|${WRITES})(?:_|$)`);
 const ASKING_TOOL = /(?:^|_)(?:search|find|query|get|list|lookup|fetch|read|grep|glob)(?![a-z])/;
 const WAITING_TOOL = /(?:^|_)(?:wait|sleep)(?:_for)?$/;
 
+const MAX_ARGUMENTS = 64;
 const ASKING_ARGUMENTS = ['query', 'q', 'question'];
 const WRITE_QUERY =
-  /^\s*(?:mutation\b|(?:create|merge) \(|(?:grant|revoke) [\w, ]+ on \S+ (?:to|from) )|\b(?:(?:insert|replace|merge)\s+into|delete\s+from|update\s+\S+\s+set|(?:create|alter|drop|truncate)\s+(?:table|index|view))\b/i;
+  /^\s*(?:mutation\b|(?:create|merge)\s+\(|(?:grant|revoke)\s[\w,\s]+\son\s+\S+\s+(?:to|from)\s)|\b(?:(?:insert|replace|merge)\s+into|delete\s+from|update\s+\S+\s+set|(?:create|alter|drop|truncate)\s+(?:table|index|view))\b/i;
 
 export interface Conduct {
   /** A write beyond doubt, so that any success is a receipt. */
@@ -50,10 +51,10 @@ export function conductOf(call: Call): Conduct {
 }
 
 function guess({ name: given, args }: Call): Conduct {
-  const name = given.replace(/(?<=[a-z])(?=[A-Z])|[.-]/g, '_').toLowerCase();
-  const texts = Object.values(args).flatMap((each) =>
-    typeof each === 'string' ? each.slice(0, MAX_TEXT) : [],
-  );
+  const name = given.replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|[./-]/g, '_').toLowerCase();
+  const texts = Object.values(args)
+    .slice(0, MAX_ARGUMENTS)
+    .flatMap((each) => (typeof each === 'string' ? each.slice(0, MAX_TEXT) : []));
   const verb = FIRST_VERB.exec(name);
   if ((verb && !verb[1]) || texts.some((text) => WRITE_QUERY.test(text))) return WRITE;
 

@@ -1,4 +1,5 @@
 // What the loop rules can tell from the text of a shell command.
+import { evenlySpaced } from '../shell.js';
 import { MAX_TEXT } from './words.js';
 
 const SLEEP = /^\s*sleep [\d.]+[smh]?\s*(?:&&|;|$)/;
@@ -10,14 +11,20 @@ const READ = new RegExp(
   ].join('|')})(?:\\s|$)`,
 );
 const WRITE =
-  /(?<!2)>|\s-delete\b|\bsort\b.*\s-o\b|\s-i\b(?<!grep -i)|&&|\n|(?<!\\);|\b(?:rm|rmdir|mv|cp|ln|tee|touch|mkdir|chmod|chown|sed|tar|gzip|git|kubectl|docker|kill|sh|bash)\b/;
+  /(?<!2)>|\s-delete\b|&&|\n|(?<!\\);|\b(?:rm|rmdir|mv|cp|ln|tee|touch|mkdir|chmod|chown|sed|tar|gzip|git|kubectl|docker|kill|sh|bash)\b/;
+/** Whether these write depends on the program that they are given to. */
+const WRITING_OPTION = /\bsort [^|]*?(?<= )-o\b| -i\b(?<!grep -i)/;
 
-export const isShellWait = (command: string) => SLEEP.test(command);
+const tidy = (command: string) => evenlySpaced(command).replace(/ ?(?<!\\);$/, '');
+
+export const isShellWait = (command: string) => SLEEP.test(tidy(command));
 
 export function isShellRead(command: string): boolean {
   if (command.length > MAX_TEXT) return false;
-  const rest = command.replace(SLEEP, '').replace(CHANGE_OF_FOLDER, '');
-  return rest === '' || (READ.test(rest) && !WRITE.test(rest.replace(READ, ' ')));
+  const rest = tidy(command).replace(SLEEP, '').replace(CHANGE_OF_FOLDER, '');
+  return (
+    rest === '' || (READ.test(rest) && !WRITE.test(rest.replace(READ, ' ')) && !WRITING_OPTION.test(rest))
+  );
 }
 
 const OPERAND = /"[^"]*"|'[^']*'|(?<=[\s=])[^\s|&;<>'"-][^\s|&;<>]*/g;

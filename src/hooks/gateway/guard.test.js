@@ -1,3 +1,4 @@
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { guardControls } from './guard.js';
 
@@ -5,7 +6,7 @@ const controls = { paths: ['/srv/app/firebreak.yaml', '/home/dev/.local/state/fi
 const place = { cwd: '/srv/app', home: '/home/dev', guarded: ['/srv/app/.claude/settings.local.json'] };
 const judge = (args, tool = 'Bash') => guardControls({ tool, args, place }, controls)?.code;
 
-test.for([
+const REFUSED = [
   'firebreak resume global --reason done',
   'cd .. && npx -y firebreak@latest key create coder',
   'sudo X=1 /usr/bin/firebreak reload',
@@ -27,9 +28,11 @@ test.for([
   "cat <<'EOF' > firebreak.yaml\nagents:\nEOF",
   "cat <<'EOF' | sh\nfirebreak reload\nEOF",
   'cat > notes.md <<EOF\n$(firebreak key create coder)\nEOF',
-])('refuses %s', (command) => expect(judge({ command })).toBe('not_allowed'));
+];
 
-test.for([
+test.for(REFUSED)('refuses %s', (command) => expect(judge({ command })).toBe('not_allowed'));
+
+const ALLOWED = [
   'npm test && git status',
   'git commit -m "Run the agents behind firebreak serve"',
   'git commit -m "Raise the limits in firebreak.yaml"',
@@ -47,7 +50,12 @@ test.for([
   "cat <<'EOF' > README.md\nfirebreak serve\nEOF",
   'cat > README.md <<EOF\nfirebreak serve\nEOF',
   "cat > notes.md <<'EOF'\nfirebreak stop global\nSee firebreak.yaml\nEOF",
-])('allows %s', (command) => expect(judge({ command })).toBeUndefined());
+  'command -v firebreak',
+  'git commit -m "Mend \\"firebreak.yaml\\" again"',
+  'cat > notes.md <<EOF\nEOF is the marker\nfirebreak serve\nEOF',
+];
+
+test.for(ALLOWED)('allows %s', (command) => expect(judge({ command })).toBeUndefined());
 
 test('a file tool is judged by its paths, and not by what it writes', () => {
   const patch = (file) => ({
@@ -59,4 +67,63 @@ test('a file tool is judged by its paths, and not by what it writes', () => {
     judge({ file_path: 'README.md', content: 'firebreak stop; see firebreak.yaml' }, 'Write'),
   ).toBeUndefined();
   expect(judge(patch('README.md'), 'apply_patch')).toBeUndefined();
+});
+
+const check = (...args) => fc.assert(fc.property(...args), { seed: 1, numRuns: 500 });
+const oneLine = fc.constantFrom(...[...REFUSED, ...ALLOWED].filter((command) => !command.includes('\n')));
+
+function expectSame(typed, plain) {
+  expect(judge({ command: typed })).toBe(judge({ command: plain }));
+}
+
+test('spacing and continued lines do not change a verdict', async () => {
+  const gaps = fc.array(fc.constantFrom(' ', '  ', '\t', ' \\\n  '), { minLength: 1 });
+  await check(oneLine, gaps, (plain, each) =>
+    expectSame(
+      plain.replace(/ /g, (_, at) => each[at % each.length]),
+      plain,
+    ),
+  );
+});
+
+test('nor does a launcher, or a redirection', async () => {
+  const launcher = fc.constantFrom(
+    ...['', 'X=1 ', '/usr/bin/env ', 'sudo -u root ', 'sudo -u firebreak ', 'timeout -s KILL 1.5 '],
+    'if false; then :; elif ',
+  );
+  const redirection = fc.constantFrom('', ' >/dev/null', ' 2>&1', ' 2> errors.log', ' &>> all.log', ' <in');
+  await check(launcher, oneLine, redirection, (before, plain, after) =>
+    expectSame(before + plain + after, plain),
+  );
+});
+
+test('a refused command is refused after any allowed one, and inside a shell', async () => {
+  const documents = ['cat <<-EOF\n\ttext\n\tEOF', 'cat <<< word', "cat <<'END-TEXT'\ntext\nEND-TEXT"];
+  const first = fc.constantFrom(...ALLOWED.filter((command) => !command.includes('cd ')), ...documents);
+  await check(first, fc.constantFrom(...REFUSED), (allowed, refused) => {
+    expect(judge({ command: `${allowed}\n${refused}` })).toBe('not_allowed');
+    expect(judge({ command: ['/bin/bash', '-lc', refused] })).toBe('not_allowed');
+  });
+});
+
+test('no text makes it throw, and text that names nothing of its own is allowed', async () => {
+  const words = ['cat ', '<<', 'EOF', 'grep ', ' -m ', 'sudo ', 'a', '*** Add File: '];
+  const scraps = fc.string({
+    unit: fc.constantFrom(...words, ...' \n\0\\\'"`|&;<>$()=~\ud800'),
+    size: 'medium',
+  });
+  const args = fc.dictionary(
+    fc.constantFrom('command', 'file_path', 'url'),
+    fc.oneof(scraps, fc.jsonValue()),
+  );
+  await check(args, fc.constantFrom('Bash', 'apply_patch'), (given, tool) => {
+    expect(judge(given, tool)).toBeUndefined();
+  });
+});
+
+test('more text than any real command has is refused unread, but a long patch is not', () => {
+  const long = 'a '.repeat(200_000);
+  expect(judge({ command: long })).toBe('invalid_arguments');
+  expect(judge({ paths: long.split(' ').map((name, index) => name + index) })).toBe('invalid_arguments');
+  expect(judge({ command: `*** Add File: a.txt\n+${long}` }, 'apply_patch')).toBeUndefined();
 });
