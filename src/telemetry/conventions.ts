@@ -43,6 +43,8 @@ export function requestAttributes(call: Call): Attributes {
     // The id is JSON text.
     'jsonrpc.request.id': call.wire?.requestId?.replace(/^"|"$/g, ''),
     'mcp.protocol.version': call.wire?.protocolVersion,
+    'gen_ai.prompt.name': /^prompt:(.+)/s.exec(call.name)?.[1],
+    'mcp.resource.uri': /^resource:(.+)/s.exec(call.name)?.[1],
   };
 }
 

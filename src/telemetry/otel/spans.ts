@@ -82,7 +82,10 @@ export function traceCalls(gateway: Gateway, usage: Usage, tracer: Tracer): void
     const client = start(flight.call, SpanKind.CLIENT, trace.setSpan(ROOT_CONTEXT, server));
     const url = URL.parse(gateway.config.settings.servers[flight.call.server]?.url ?? '');
     if (url)
-      client.setAttributes({ 'server.address': url.hostname, 'server.port': Number(url.port) || undefined });
+      client.setAttributes({
+        'server.address': url.hostname,
+        'server.port': Number(url.port) || (url.protocol === 'https:' ? 443 : 80),
+      });
     flight.traceparent = traceparentOf(client);
     dispatched.set(flight, [server, client]);
   });
