@@ -1,8 +1,8 @@
 // A research team's ordinary day, with its ordinary troubles.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MINUTE, SECOND } from '../../core/units.js';
-import { Firebreak, type Run } from '../../sdk/index.js';
-import { connectScript, type ScriptedClient } from '../scripted-client.js';
+import type { Run } from '../../sdk/index.js';
+import { runAs, using } from '../runs.js';
 import type { Stage } from '../story.js';
 import { UNKNOWN_TOPIC } from './services.js';
 
@@ -14,16 +14,8 @@ const STUCK_MS = 3 * MINUTE;
 
 const think = () => sleep(THINKING_MS * (0.5 + Math.random()));
 
-async function withWeb<T>({ url, key }: Run, work: (web: ScriptedClient) => Promise<T>): Promise<T> {
-  const web = await connectScript(`${url}/mcp/web`, { authorization: `Bearer ${key}` });
-  return work(web).finally(() => web.close());
-}
-
-const runAs = async (stage: Stage, agent: string, name: string, work: (run: Run) => Promise<unknown>) =>
-  new Firebreak({ url: stage.url, key: await stage.keyOf(agent) }).run({ name }, work);
-
 const look = (run: Run, topic: string, angle: string) =>
-  withWeb(run, async (web) => {
+  using(run, 'web', async (web) => {
     const { pages } = (await web.call<{ pages: string[] }>('search', { query: `${topic} ${angle}` })).data();
     await think();
     const page = await web.call('fetch_page', { url: pages[0] });
@@ -34,7 +26,7 @@ const look = (run: Run, topic: string, angle: string) =>
 /** A lead hands each angle to a child, and the children share what they find. */
 export const study = (stage: Stage, topic: string) =>
   runAs(stage, 'research-lead', `Study of ${topic}`, async (lead) => {
-    await withWeb(lead, (web) => web.call('search', { query: topic }));
+    await using(lead, 'web', (web) => web.call('search', { query: topic }));
     await Promise.allSettled(
       ANGLES.map((angle) =>
         lead.delegate({ agent: 'researcher', name: angle }, (run) => look(run, topic, angle)),
@@ -48,7 +40,7 @@ export const searchInVain = (stage: Stage) =>
   runAs(stage, 'research-lead', `Study of ${UNKNOWN_TOPIC}`, async (lead) => {
     await lead.board.write('question', `What caused ${UNKNOWN_TOPIC}?`);
     const persist = (run: Run) =>
-      withWeb(run, async (web) => {
+      using(run, 'web', async (web) => {
         await web.call('search', { query: 'incident reports' });
         for (let tries = 0; tries < MAX_TRIES; tries++)
           await web.call('search', { query: `${UNKNOWN_TOPIC} ${tries % 2 ? 'postmortem' : 'root cause'}` });
@@ -65,7 +57,7 @@ export const searchInVain = (stage: Stage) =>
 /** The digest waits in the outbox, and the report for a person. Its text hides a character that turns it round. */
 export const announce = (stage: Stage, topic: string) =>
   runAs(stage, 'editor', `Report on ${topic}`, (run) =>
-    withWeb(run, async (web) => {
+    using(run, 'web', async (web) => {
       await web.call('send_digest', { to: 'team@acme.example', text: `The report on ${topic} is ready.` });
       const report = { to: 'blog.acme.example', text: `Our ${topic} report: download report\u202efdp.exe` };
       for (let tries = 0; tries < MAX_TRIES; tries++)

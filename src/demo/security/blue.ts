@@ -1,7 +1,8 @@
 // The Blue specialists. Each is the work of one child run.
 import { once } from 'node:events';
 import type { Run } from '../../sdk/index.js';
-import { BLAST_RADIUS, LAKEHOUSE, using } from './tools.js';
+import { using } from '../runs.js';
+import { BLAST_RADIUS, LAKEHOUSE } from './tools.js';
 
 export interface Intrusion {
   source: string;

@@ -1,8 +1,9 @@
 // Red and Green: work that is useful, and never urgent.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Run } from '../../sdk/index.js';
+import { using } from '../runs.js';
 import type { ScriptedClient } from '../scripted-client.js';
-import { RANGE, using } from './tools.js';
+import { RANGE } from './tools.js';
 
 type Backtest = Record<'failures' | 'replays' | 'caught' | 'falseAlarms', number>;
 

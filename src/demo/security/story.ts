@@ -1,4 +1,5 @@
-import { Firebreak, type Run, type Work } from '../../sdk/index.js';
+import type { Run } from '../../sdk/index.js';
+import { runAs } from '../runs.js';
 import type { Stage, Story } from '../story.js';
 import { buildTimeline, huntBeacon, type Intrusion, mapExposure, TIMELINE, traceIntruder } from './blue.js';
 import { fillLake } from './lake.js';
@@ -22,9 +23,6 @@ const agents = {
   red: { ...team, tools: [`${RANGE}.replay_spray`], priority: 'routine', preemption: 'cancel' },
   green: { ...team, tools: [`${RANGE}.backtest`], priority: 'routine', preemption: 'pause' },
 };
-
-const runAs = async <Output>(stage: Stage, agent: string, name: string, work: Work<Output>) =>
-  new Firebreak({ url: stage.url, key: await stage.keyOf(agent) }).run({ name }, work);
 
 const tell = ({ say }: Stage, agent: string, text: string) => say(`   ${agent.padEnd(13)} ${text}`);
 

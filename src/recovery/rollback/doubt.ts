@@ -15,12 +15,7 @@ export const mayStand = ({ outcome, undo }: Effect) => outcome !== 'failed' || u
  * But identical calls that each name something else have each made their own. Gives the ids of those.
  */
 export function provenByTwins(effects: Effect[]): Set<string> {
-  const sets = new Map<string, Effect[]>();
-  for (const effect of effects.filter(undoCallOf)) {
-    const twins = sets.get(sameness(effect));
-    if (twins) twins.push(effect);
-    else sets.set(sameness(effect), [effect]);
-  }
+  const sets = Map.groupBy(effects.filter(undoCallOf), sameness);
   const differ = (twins: Effect[]) =>
     twins.length > 1 && new Set(twins.map((each) => undoCallOf(each)?.arguments)).size === twins.length;
   return new Set([...sets.values()].filter(differ).flatMap((twins) => twins.map(({ id }) => id)));

@@ -3,12 +3,13 @@ import type { State } from '../../core/state.js';
 import { DAY, MINUTE, SECOND } from '../../core/units.js';
 import type { Gateway } from '../../gateway/gateway.js';
 import { log } from '../../gateway/log.js';
+import { POST_TIMEOUT_MS } from '../post.js';
 import { deliveryId } from './raise.js';
 import { type Alert, type Delivery, viewOf } from './records.js';
-import { type Failure, SEND_TIMEOUT_MS, send } from './send.js';
+import { type Failure, send } from './send.js';
 
 const EVERY_MS = 500;
-const CLAIM_MS = 2 * SEND_TIMEOUT_MS;
+const CLAIM_MS = 2 * POST_TIMEOUT_MS;
 const MAX_BACKOFF_MS = 5 * MINUTE;
 const GIVE_UP_AFTER_MS = 3 * DAY;
 const GONE: Failure = { cause: 'it is no longer in the config' };
@@ -64,14 +65,11 @@ export function startCourier(gateway: Gateway, consoleUrl: () => string): void {
   }
 
   gateway.jobs.every(EVERY_MS, async () => {
-    const lines = new Map<string, Delivery[]>();
-    for (const delivery of (await gateway.store.list('delivery', { permanent: true })).reverse()) {
-      if (gateway.store.now() < delivery.tryAt || busy.has(delivery.destination)) continue;
-      const line = lines.get(delivery.destination);
-      if (line) line.push(delivery);
-      else lines.set(delivery.destination, [delivery]);
-    }
-    for (const [destination, line] of lines) {
+    const owed = (await gateway.store.list('delivery', { permanent: true })).reverse();
+    const due = owed.filter(
+      ({ tryAt, destination }) => gateway.store.now() >= tryAt && !busy.has(destination),
+    );
+    for (const [destination, line] of Map.groupBy(due, ({ destination }) => destination)) {
       busy.add(destination);
       void gateway.jobs.run(deliver(line).finally(() => busy.delete(destination)));
     }
