@@ -108,7 +108,7 @@ test('an alias inside its own anchor is a mistake, and no crash', () => {
 });
 
 test('a damaged file is refused as a mistake, or else gives commands the home that it gives the gateway', async () => {
-  const marks = [...'\n \t"\'[]{}#|>?-:', '&a ', '*a', '<<: ', '${', '\n---\n', '\nhome: own\n'];
+  const marks = [...'\n \t"\'[]{}#|>?-:'.split(''), '&a ', '*a', '<<: ', '${', '\n---\n', '\nhome: own\n'];
   const slips = fc.array(fc.tuple(fc.nat(), fc.constantFrom(...marks), fc.nat(2)), { maxLength: 3 });
   const property = fc.property(slips, (all) => {
     let text = `tenants: {}\nstore: data\n${CLEAN}`;

@@ -57,7 +57,9 @@ test('a query that writes is known by any spacing and case', async () => {
 });
 
 test('any name and arguments get a verdict that does not contradict itself', async () => {
-  const scraps = fc.string({ unit: fc.oneof(command, fc.constantFrom(...' \n\\\'"|&;<>$()\ud800')) });
+  const scraps = fc.string({
+    unit: fc.oneof(command, fc.constantFrom(...' \n\\\'"|&;<>$()\ud800'.split(''))),
+  });
   const args = fc.dictionary(fc.constantFrom('command', 'sql', 'q'), fc.oneof(scraps, fc.jsonValue()));
   await check(fc.string({ unit: 'binary' }), args, (name, given) => {
     const { reads, writes, mayChange } = conduct(name, given);

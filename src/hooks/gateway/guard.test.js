@@ -88,7 +88,12 @@ test('spacing and continued lines do not change a verdict', async () => {
 
 test('nor does a launcher, or a redirection', async () => {
   const launcher = fc.constantFrom(
-    ...['', 'X=1 ', '/usr/bin/env ', 'sudo -u root ', 'sudo -u firebreak ', 'timeout -s KILL 1.5 '],
+    '',
+    'X=1 ',
+    '/usr/bin/env ',
+    'sudo -u root ',
+    'sudo -u firebreak ',
+    'timeout -s KILL 1.5 ',
     'if false; then :; elif ',
   );
   const redirection = fc.constantFrom('', ' >/dev/null', ' 2>&1', ' 2> errors.log', ' &>> all.log', ' <in');
@@ -109,7 +114,7 @@ test('a refused command is refused after any allowed one, and inside a shell', a
 test('no text makes it throw, and text that names nothing of its own is allowed', async () => {
   const words = ['cat ', '<<', 'EOF', 'grep ', ' -m ', 'sudo ', 'a', '*** Add File: '];
   const scraps = fc.string({
-    unit: fc.constantFrom(...words, ...' \n\0\\\'"`|&;<>$()=~\ud800'),
+    unit: fc.constantFrom(...words, ...' \n\0\\\'"`|&;<>$()=~\ud800'.split('')),
     size: 'medium',
   });
   const args = fc.dictionary(

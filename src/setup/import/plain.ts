@@ -1,8 +1,9 @@
 // A secret can look like anything, so a value stays in the config only if it plainly is not one.
 import { existsSync } from 'node:fs';
+import { SECRET_NAME } from '../../config/secrets.js';
 
-const SECRET_NAME =
-  /auth|token|secret|pass|pwd|credential|cookie|key|bearer|session|sign|licen[cs]e|(^|[^a-z])(pat|pw|pin|dsn)($|[^a-z])/i;
+/** Too loose for scrubbing results, where a wrong guess does harm. */
+const DOUBTFUL_NAME = /pass|pwd|bearer|session|sign|licen[cs]e|(^|[^a-z])(pat|pw|pin|dsn)($|[^a-z])/i;
 /** Short options that often carry one. */
 const SECRET_OPTION = /^-[aktpuP]/;
 const SETTING_NAME =
@@ -10,7 +11,7 @@ const SETTING_NAME =
 const PLAIN_WORD =
   /^(?:\p{Lu}?[\p{Ll}\p{Lo}]{1,24}(?:[A-Z][a-z]{2,12}){0,3}|[A-Z]{1,14})?\d{0,2}$|^\d{1,5}$/u;
 
-export const isSecretName = (name: string) => SECRET_NAME.test(name);
+export const isSecretName = (name: string) => SECRET_NAME.test(name) || DOUBTFUL_NAME.test(name);
 const isSettingName = (option: string) => option.startsWith('-') && SETTING_NAME.test(option);
 export const isSecretOption = (arg: string) =>
   /^--?[\w-]+$/.test(arg) && (isSecretName(arg) || (arg.length === 2 && SECRET_OPTION.test(arg)));
