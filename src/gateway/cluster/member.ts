@@ -107,7 +107,7 @@ export class Member {
     this.#isCutOff = false;
     gateway.lease.renew(until, leader === NODE_ID);
     clearTimeout(this.#lapse);
-    this.#lapse = setTimeout(() => this.#cutOff(), until - performance.now()).unref();
+    this.#lapse = setTimeout(() => this.#cutOff(), Math.max(0, until - performance.now())).unref();
   }
 
   #checkLease(): boolean {
