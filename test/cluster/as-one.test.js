@@ -26,7 +26,13 @@ describe.skipIf(lacksPostgres())('three nodes', () => {
           tools: { get: { effect: 'read' }, wait: { effect: 'read' }, put: { effect: 'write' } },
         },
       },
-      agents: { capped: { ...agent, limits: { steps: 25 } }, stopped: agent, revoked: agent, writer: agent },
+      agents: {
+        capped: { ...agent, limits: { steps: 25 } },
+        stopped: agent,
+        revoked: agent,
+        writer: agent,
+        hasty: { ...agent, rate: '5/h' },
+      },
     };
     cluster = await launchCluster(config, 3);
     nodes = cluster.nodes;
@@ -57,6 +63,12 @@ describe.skipIf(lacksPostgres())('three nodes', () => {
     expect(upstream.callsTo('get')).toHaveLength(25);
     expect(outcomes.filter((code) => code === 'ok')).toHaveLength(25);
     expect(outcomes.filter((code) => code === 'budget_exhausted')).toHaveLength(275);
+  });
+
+  test('a rate limit is one bucket for all nodes', async () => {
+    const clients = await clientsOf('hasty');
+    await Promise.all(Array.from({ length: 30 }, (_, n) => clients[n % 3].call('shop_get', { hasty: n })));
+    expect(upstream.callsTo('get').filter(({ args }) => 'hasty' in args)).toHaveLength(5);
   });
 
   test('a stop through one node cuts the calls on all, and a resume through another lifts it', async () => {

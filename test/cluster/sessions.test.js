@@ -30,6 +30,7 @@ describe.skipIf(lacksPostgres())('requests that land on any node', () => {
     cluster = await launchCluster(
       {
         cluster: { lease: '30s' },
+        drill: { every: '7d' },
         servers: { shop: { url: upstream.url, tools } },
         agents: { clerk: agent },
       },
@@ -141,6 +142,12 @@ describe.skipIf(lacksPostgres())('requests that land on any node', () => {
     await call;
     await expect.poll(() => upstream.callsTo('wait')[0].signal.aborted, { timeout: 20_000 }).toBe(true);
     await client.close();
+  });
+
+  test('a drill that every node has scheduled is run once', async () => {
+    const drills = () => cluster.nodes[1].api('GET /api/drills');
+    await expect.poll(drills).not.toEqual([]);
+    expect(await drills()).toMatchObject([{ by: 'schedule' }]);
   });
 
   test('every node runs the outbox, and each letter is sent once', async () => {
