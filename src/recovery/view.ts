@@ -9,6 +9,7 @@ import { type Incident, type IncidentEvent, spanOf } from './incidents.js';
 import { snapshotsOf } from './preserve.js';
 import { mayStand, provenByTwins } from './rollback/doubt.js';
 import { stepOf } from './rollback/plan.js';
+import { planSelection } from './rollback/selection.js';
 import { effectsOfRuns, type Scope, traceScope } from './scope.js';
 
 interface Moment extends IncidentEvent {
@@ -60,9 +61,16 @@ function whomToNotify(policy: Policy, { runs }: Scope, effects: Effect[]) {
   };
 }
 
-export async function viewIncident({ store, policy }: Gateway, incident: Incident, traced?: Scope) {
+/** `withPlan` adds the rollback plan, which would cost a second trace if it were asked for apart. */
+export async function viewIncident(
+  { store, policy }: Gateway,
+  incident: Incident,
+  traced?: Scope,
+  withPlan = false,
+) {
   const { id, agent, tenant } = incident;
   const span = spanOf(incident);
+  const selection = { incident: id, until: Date.now() };
   const scope = traced ?? (await traceScope(store, span));
   const own = scope.runs.flatMap(({ depth, entries }) => (depth === 0 ? entries : []));
   const [all, revisions, snapshots, probation, rollbacks] = await Promise.all([
@@ -76,6 +84,10 @@ export async function viewIncident({ store, policy }: Gateway, incident: Inciden
   const effects = all.filter(mayStand).map((effect) => ({ effect, step: stepOf(policy, effect, proven) }));
   const sent = effects.flatMap(({ effect, step }) => (step.isUnsent ? [] : effect));
   const depths = new Map(scope.runs.map(({ run, depth }) => [run.id, depth]));
+  const [ownEffects, downstream] = [
+    all.filter(({ run }) => !depths.get(run)),
+    all.filter(({ run }) => depths.get(run)),
+  ];
   const { events: _, dueAt: __, ...facts } = incident;
   return {
     ...facts,
@@ -100,6 +112,7 @@ export async function viewIncident({ store, policy }: Gateway, incident: Inciden
       return { board, key, version, run, at, value: value && policy.excerpt(value), untrusted };
     }),
     snapshots: snapshots.map(({ kind, name, at }) => ({ kind, name, at })),
+    plan: withPlan ? planSelection(policy, selection, ownEffects, downstream) : undefined,
     rollbacks,
     probation: probation?.incident === id ? probation : undefined,
   };

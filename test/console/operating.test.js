@@ -5,6 +5,15 @@ import { lacksChromium, launchBrowser, openConsole, openTab, PHONE } from '../su
 import { refusalOf, textOf } from '../support/clients.js';
 import { launchFleet } from './fleet.js';
 
+/** How far the middle of the graph's boxes is from that of their panel. */
+function offCentre(panel) {
+  const middleOf = (elements) => {
+    const boxes = elements.map((each) => each.getBoundingClientRect());
+    return (Math.min(...boxes.map(({ left }) => left)) + Math.max(...boxes.map(({ right }) => right))) / 2;
+  };
+  return Math.abs(middleOf([...panel.querySelectorAll('.box')]) - middleOf([panel]));
+}
+
 describe.skipIf(lacksChromium())('running an incident from the console', () => {
   let fleet, gateway, billing, browser, page;
   beforeAll(async () => {
@@ -89,6 +98,19 @@ describe.skipIf(lacksChromium())('running an incident from the console', () => {
     const graph = page.getByRole('region', { name: 'How far it travelled' });
     await graph.getByRole('link', { name: 'payables' }).waitFor();
     await page.see('owed', graph);
+    const desktop = page.viewportSize();
+    for (const size of [{ width: 780, height: 800 }, PHONE, desktop]) {
+      await page.setViewportSize(size);
+      await expect.poll(() => graph.evaluate(offCentre), { message: `${size.width} wide` }).toBeLessThan(2);
+    }
+    await page.press('Stop…');
+    expect(await page.getByLabel('Scope', { exact: true }).inputValue()).toBe('agent:intake');
+    await page.press('Cancel');
+
+    const { selection, ...plan } = (await gateway.api('GET /api/incidents/:id', { id: 'intake', plan: true }))
+      .plan;
+    expect(plan).toMatchObject({ steps: [{ action: 'undo' }], downstream: 1 });
+    expect(await gateway.api('POST /api/rollbacks/plan', selection)).toEqual({ selection, ...plan });
 
     await page.getByLabel('Also what others did').click();
     await page.see('{"credit":"misled"}');
@@ -160,6 +182,21 @@ describe.skipIf(lacksChromium())('running an incident from the console', () => {
     process.kill(gateway.pid, 'SIGSTOP');
     await page.see('Connection lost.').finally(() => process.kill(gateway.pid, 'SIGCONT'));
     await page.getByText('Live', { exact: true }).waitFor();
+  });
+
+  test('what has not been heard is neither live nor all clear', async () => {
+    const stranded = Promise.withResolvers();
+    const calm = { ...(await gateway.api('GET /api/status')), stuckRuns: [] };
+    await page.route('**/api/status?', (route) => stranded.promise.then(() => route.fulfill({ json: calm })));
+    await page.route('**/api/tool-changes?', (route) => route.abort());
+    await page.goto('/');
+    await page.see('Connecting');
+    stranded.resolve();
+    await page.see(/^Live$/);
+    await page.see('The gateway does not answer.');
+    expect(await page.getByText('Nothing is stopped').count()).toBe(0);
+    await page.unrouteAll();
+    await page.see('Nothing is stopped');
   });
 
   test('signing out leads back to the sign-in page', async () => {

@@ -113,6 +113,16 @@ test('pages come with a strict policy and need no sign-in, and no other file is 
     expect((await ask(gateway, 'GET', path)).status).toBe(404);
 });
 
+test('the code comes compressed to a browser that takes it, and is kept', async () => {
+  const [path] = /\/assets\/[\w-]+\.js/.exec(await (await ask(gateway, 'GET', '/')).text());
+  const [packed, plain] = await Promise.all(
+    ['gzip', 'identity'].map((encoding) => ask(gateway, 'GET', path, { 'accept-encoding': encoding })),
+  );
+  expect([packed, plain].map(({ headers }) => headers.get('content-encoding'))).toEqual(['gzip', null]);
+  expect(packed.headers.get('cache-control')).toContain('immutable');
+  expect(await packed.text()).toBe(await plain.text());
+});
+
 test.skipIf(lacksPostgres())('a link, its session and signing out work on any node', async () => {
   const {
     nodes: [one, two],

@@ -1,19 +1,21 @@
 import { Link } from '@tanstack/react-router';
-import { LIVE_MS, useStatus } from '../api/queries.js';
+import { useState } from 'react';
+import { LOST_AFTER_MS, useStatusQuery } from '../api/queries.js';
 import { Text } from '../ui/Text.js';
 import { Ago, useClock } from '../ui/Time.js';
 
-const LOST_AFTER_MS = 3 * LIVE_MS;
-
 /** A gateway that hangs gives no error, so the age of its last answer counts too. */
 export function useIsLost(): boolean {
-  const { isError, dataUpdatedAt } = useStatus();
-  return useClock((now) => dataUpdatedAt > 0 && now - dataUpdatedAt > LOST_AFTER_MS) || isError;
+  const { isError, dataUpdatedAt, errorUpdatedAt } = useStatusQuery();
+  const [askedAt] = useState(Date.now);
+  // With no data, asking again clears the error.
+  const hasFailed = isError || (!dataUpdatedAt && errorUpdatedAt > 0);
+  return useClock((now) => now - (dataUpdatedAt || askedAt) > LOST_AFTER_MS) || hasFailed;
 }
 
 /** What an operator must know, whichever page is open. */
 export function Banners() {
-  const { data, error, dataUpdatedAt } = useStatus();
+  const { data, error, dataUpdatedAt } = useStatusQuery();
   if (useIsLost())
     return (
       <p className="banner bad" role="alert">

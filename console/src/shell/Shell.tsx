@@ -2,24 +2,23 @@ import { Link, Outlet } from '@tanstack/react-router';
 import { LogOut, Monitor, Moon, Sun } from 'lucide-react';
 import { use } from 'react';
 import { Operator } from '../api/operator.js';
-import { useChange, useStatus } from '../api/queries.js';
-import { useOpenIncidents } from '../pages/incidents/open.js';
+import { LastStatus, useChange, useStatus, useStatusQuery } from '../api/queries.js';
+import { signOut } from '../api/session.js';
 import { PageStop } from '../stop/StopButton.js';
 import { Dialogs } from '../ui/Action.js';
 import { Problem } from '../ui/Loaded.js';
 import { Banners, useIsLost } from './Banners.js';
-import mark from './mark.svg';
-import { signOut } from './SessionGate.js';
+import { Mark } from './Mark.js';
 import { Shortcuts } from './Shortcuts.js';
 import { SECTIONS } from './sections.js';
 import { applyTheme, savedTheme, THEMES, useTheme } from './theme.js';
 
 function Navigation() {
-  const status = useStatus().data;
+  const status = useStatus();
   const waiting: Record<string, number | undefined> = {
     '/approvals':
       status && status.approvals.length + status.keptMessages.length + status.withheldResults.length,
-    '/incidents': useOpenIncidents().length,
+    '/incidents': status?.incidents.length,
     '/tools': status?.openCircuits.length,
   };
   return (
@@ -49,43 +48,51 @@ function ThemeButton() {
 export function Shell() {
   const { name, access } = use(Operator);
   const isLost = useIsLost();
+  const status = useStatusQuery().data;
+  const [connection, tone] = isLost
+    ? ['Offline', 'bad']
+    : status
+      ? ['Live', 'good']
+      : ['Connecting', 'muted'];
   const leave = useChange(signOut);
   return (
-    <Dialogs>
-      <div className={`shell ${isLost ? 'lost' : ''}`}>
-        <header>
-          <button type="button" className="skip" onClick={() => document.querySelector('main')?.focus()}>
-            Skip to the page
-          </button>
-          <div className="top">
-            <span className="brand">
-              <img src={mark} alt="" /> Firebreak
-            </span>
-            <span className={`pulse ${isLost ? 'bad' : 'good'}`}>{isLost ? 'Offline' : 'Live'}</span>
-            <span className="muted wide">
-              {name} · {access}
-            </span>
-            <Shortcuts />
-            <ThemeButton />
-            <button
-              type="button"
-              className="icon"
-              aria-label="Sign out"
-              title="Sign out"
-              onClick={() => leave.mutate()}
-            >
-              <LogOut />
+    <LastStatus value={status}>
+      <Dialogs>
+        <div className={`shell ${isLost ? 'lost' : ''}`}>
+          <header>
+            <button type="button" className="skip" onClick={() => document.querySelector('main')?.focus()}>
+              Skip to the page
             </button>
-            <PageStop />
-          </div>
-          <Banners />
-        </header>
-        <Navigation />
-        <main tabIndex={-1}>
-          <Problem error={leave.error} />
-          <Outlet />
-        </main>
-      </div>
-    </Dialogs>
+            <div className="top">
+              <span className="brand">
+                <Mark /> Firebreak
+              </span>
+              <span className={`pulse ${tone}`}>{connection}</span>
+              <span className="muted wide">
+                {name} · {access}
+              </span>
+              <Shortcuts />
+              <ThemeButton />
+              <button
+                type="button"
+                className="icon"
+                aria-label="Sign out"
+                title="Sign out"
+                onClick={() => leave.mutate()}
+              >
+                <LogOut />
+              </button>
+              <PageStop />
+            </div>
+            <Banners />
+          </header>
+          <Navigation />
+          <main tabIndex={-1}>
+            <Problem error={leave.error} />
+            <Outlet />
+          </main>
+        </div>
+      </Dialogs>
+    </LastStatus>
   );
 }

@@ -1,28 +1,25 @@
-import { useMatches } from '@tanstack/react-router';
 import { OctagonX } from 'lucide-react';
 import { api } from '../api/client.js';
 import { useDenial } from '../api/operator.js';
 import { type Status, useStatus } from '../api/queries.js';
 import { Action, useDialog } from '../ui/Action.js';
 import { plural } from '../ui/format.js';
-import { useFilters, usePageId } from '../ui/search.js';
+import { useFilters } from '../ui/search.js';
 import { Text } from '../ui/Text.js';
 import { StopDialog } from './StopDialog.js';
 
-function useStopProps(scope: string) {
+function useStopProps(scope: () => string) {
   const show = useDialog();
   const denial = useDenial('admin');
-  const onClick = () => show((close) => <StopDialog initial={scope} close={close} />);
+  const onClick = () => show((close) => <StopDialog initial={scope()} close={close} />);
   return { disabled: denial !== undefined, title: denial, onClick };
 }
 
 /** The stop in the top bar starts with the narrowest scope that the page is about. */
 export function PageStop() {
-  const route = useMatches({ select: (matches) => matches.at(-1)?.routeId });
-  const id = usePageId();
   const [{ agent, tenant }] = useFilters();
   const filtered = agent ? `agent:${agent}` : tenant ? `tenant:${tenant}` : 'global';
-  const scope = route === '/runs/$id' ? `run:${id}` : route === '/tools/$id' ? `tool:${id}` : filtered;
+  const scope = () => document.querySelector<HTMLElement>('[data-scope]')?.dataset.scope ?? filtered;
   return (
     <button type="button" id="stop" className="danger" aria-keyshortcuts="Alt+S" {...useStopProps(scope)}>
       <OctagonX /> Stop…
@@ -30,7 +27,7 @@ export function PageStop() {
   );
 }
 
-export const useStop = (scope: string) => useStatus().data?.stops.find(({ id }) => id === scope);
+export const useStop = (scope: string) => useStatus()?.stops.find(({ id }) => id === scope);
 
 /** Stops one scope or, while it is stopped, resumes it. */
 export function StopButton({
@@ -42,7 +39,7 @@ export function StopButton({
   label?: string;
   look?: string;
 }) {
-  const props = useStopProps(scope);
+  const props = useStopProps(() => scope);
   const stop = useStop(scope);
   if (stop) return <Resume stop={stop} look={look} />;
   return (

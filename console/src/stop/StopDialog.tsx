@@ -20,7 +20,8 @@ const scopesIn = ({ agents, servers }: Status) => [
 /** Only advice: the stop does not wait for it. */
 function Reach({ scope }: { scope: string }) {
   const { data, error } = useApi('GET /api/stop/reach', { scope });
-  if (!data) return <p className="reach muted">{error ? <Text>{error.message}</Text> : 'Counting runs…'}</p>;
+  if (error || !data)
+    return <p className="reach muted">{error ? <Text>{error.message}</Text> : 'Counting runs…'}</p>;
   const { runs, agents } = data;
   const names = agents.slice(0, MAX_NAMED).join(', ') + (agents.length > MAX_NAMED ? ' and others' : '');
   return (
@@ -33,7 +34,7 @@ function Reach({ scope }: { scope: string }) {
 }
 
 function Confirmations({ scope }: { scope: string }) {
-  const status = useStatus().data;
+  const status = useStatus();
   const stop = status?.stops.find(({ id }) => id === scope);
   if (!status || !stop) return null;
   const nodes = status.nodes.map(({ id, host }) => `${id} on ${host}`);
@@ -54,7 +55,7 @@ function Confirmations({ scope }: { scope: string }) {
 }
 
 export function StopDialog({ initial, close }: { initial: string; close: () => void }) {
-  const status = useStatus().data;
+  const status = useStatus();
   const [typed, setTyped] = useState(initial);
   const [reason, setReason] = useState('');
   const scope = typed.trim();

@@ -95,16 +95,18 @@ export function Chart<Point extends { at: number }>(props: Props<Point>) {
   // The last step is still being filled, and would look like a fall.
   const whole = points.slice(0, -1);
   const box = useRef<HTMLDivElement>(null);
-  const [plot, setPlot] = useState<uPlot>();
+  const plot = useRef<uPlot>(undefined);
   const [hovered, setHovered] = useState<number>();
   const theme = useTheme();
 
   useEffect(() => {
     const element = box.current as HTMLElement;
     const made = new uPlot(optionsFor(props, element, setHovered), undefined, element);
-    const observer = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height: HEIGHT }));
+    const observer = new ResizeObserver(() => {
+      if (made.width !== element.clientWidth) made.setSize({ width: element.clientWidth, height: HEIGHT });
+    });
     observer.observe(element);
-    setPlot(made);
+    plot.current = made;
     return () => {
       observer.disconnect();
       made.destroy();
@@ -112,8 +114,8 @@ export function Chart<Point extends { at: number }>(props: Props<Point>) {
   }, [theme]);
 
   useEffect(
-    () => plot?.setData([whole.map(({ at }) => at), ...lines.map(({ of }) => whole.map(of))]),
-    [plot, points],
+    () => plot.current?.setData([whole.map(({ at }) => at), ...lines.map(({ of }) => whole.map(of))]),
+    [theme, points],
   );
 
   const point = points[hovered ?? -1];

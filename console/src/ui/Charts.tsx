@@ -1,15 +1,12 @@
 import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
+import { SPANS } from '../api/ahead.js';
 import { Chart, type Line } from './Chart.js';
 import { ChoiceFilter } from './Filters.js';
 import { count, short } from './format.js';
 import { Loaded } from './Loaded.js';
-import { useFilters } from './search.js';
-
-const SPANS = ['5m', '15m', '1h'];
 
 export const SpanFilter = () => <ChoiceFilter name="span" label="Span" options={SPANS} />;
-export const useSpan = () => useFilters()[0].span ?? SPANS[0];
 
 export const sumOf = <Point,>(points: Point[], of: Line<Point>['of']) =>
   points.reduce((sum, point) => sum + (of(point) ?? 0), 0);

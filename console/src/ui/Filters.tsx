@@ -1,5 +1,6 @@
 import { Link } from '@tanstack/react-router';
 import { useEffect, useEffectEvent, useRef } from 'react';
+import { PAGE_SIZE } from '../api/ahead.js';
 import { useFilters } from './search.js';
 
 const TYPING_PAUSE_MS = 250;
@@ -77,5 +78,4 @@ export function Pager({ next }: { next?: string | number }) {
   );
 }
 
-export const PAGE_SIZE = 50;
 export const nextAfter = (rows: { id: string }[]) => rows[PAGE_SIZE - 1]?.id;

@@ -6,15 +6,17 @@ interface PageProps {
   title: string;
   /** The list that this page is an item of. */
   under?: { to: '/runs' | '/approvals' | '/tools' | '/incidents'; label: string };
+  /** What the stop in the top bar starts with. */
+  scope?: string;
   badges?: ReactNode;
   actions?: ReactNode;
   children: ReactNode;
 }
 
-export const Page = ({ title, under, badges, actions, children }: PageProps) => (
+export const Page = ({ title, under, scope, badges, actions, children }: PageProps) => (
   <>
     <title>{`${title} · Firebreak`}</title>
-    <div className="page-head">
+    <div className="page-head" data-scope={scope}>
       {under && (
         <Link to={under.to} className="crumb" activeOptions={{ exact: true }}>
           {under.label}

@@ -33,12 +33,12 @@ export const Until = ({ at }: { at: number }) => (
   <Moment at={at}>{useClock((now) => countdown(at - now))}</Moment>
 );
 
-const TIME = { hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23' } as const;
-const today = new Intl.DateTimeFormat('en', TIME);
-const otherDay = new Intl.DateTimeFormat('en', { ...TIME, month: 'short', day: 'numeric' });
-
-export const clockTime = (at: number) =>
-  (new Date(at).toDateString() === new Date(now).toDateString() ? today : otherDay).format(at);
+/** Without `Intl`, whose first date format takes tens of milliseconds. */
+export function clockTime(at: number): string {
+  const date = new Date(at);
+  const [day, time] = [date.toDateString(), date.toTimeString().slice(0, 8)];
+  return day === new Date(now).toDateString() ? time : `${day.slice(4, 7)} ${date.getDate()}, ${time}`;
+}
 
 /** In the browser's time zone, with UTC in its tooltip. */
 export const Clock = ({ at }: { at: number }) => <Moment at={at}>{clockTime(at)}</Moment>;

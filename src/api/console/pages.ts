@@ -20,7 +20,7 @@ const HEADERS = {
 const PAGES = ['runs', 'approvals', 'outbox', 'tools', 'incidents', 'journal', 'drills', 'nodes'];
 
 function file(path: string, caching: string): MiddlewareHandler {
-  const serve = serveStatic({ path });
+  const serve = serveStatic({ path, precompressed: true });
   return async (context, next) => {
     const response = await serve(context, next);
     for (const [name, value] of Object.entries({ ...HEADERS, 'cache-control': caching }))

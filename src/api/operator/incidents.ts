@@ -97,8 +97,15 @@ export const incidentOperations = {
   'GET /api/incidents/:id': operation({
     summary:
       'Gives an incident with its timeline, effects, whom to notify, and the graph of runs that it reached.',
-    input: z.strictObject({ id: incident }),
-    handle: async ({ id }, context) => viewIncident(context.gateway, await findIncident(context, id)),
+    input: z.strictObject({
+      id: incident,
+      plan: z
+        .stringbool()
+        .default(false)
+        .describe('Also its rollback plan, as planning it now would give it.'),
+    }),
+    handle: async ({ id, plan }, context) =>
+      viewIncident(context.gateway, await findIncident(context, id), undefined, plan),
   }),
 
   'POST /api/incidents/:id/export': operation({

@@ -1,14 +1,11 @@
 import { z } from 'zod';
-import { glob } from '../../config/glob.js';
 import { moment } from '../../config/values.js';
-import type { Effect } from '../../core/effects.js';
 import { CommandError } from '../../core/refusal.js';
 import { requireRun } from '../../core/runs.js';
 import { newId } from '../../gateway/ids.js';
 import { effectsIn, gather } from '../../recovery/history.js';
 import { spanOf } from '../../recovery/incidents.js';
-import { mayStand } from '../../recovery/rollback/doubt.js';
-import { planRollback, stepOf } from '../../recovery/rollback/plan.js';
+import { stepOf } from '../../recovery/rollback/plan.js';
 import {
   cancelRollback,
   requireRollback,
@@ -16,6 +13,7 @@ import {
   startRollback,
 } from '../../recovery/rollback/records.js';
 import { settleReversal } from '../../recovery/rollback/reversal.js';
+import { planSelection } from '../../recovery/rollback/selection.js';
 import { effectsOfRuns, traceScope } from '../../recovery/scope.js';
 import { operation, page, reason, requireLive, type Services } from '../operation.js';
 import { findIncident } from './incidents.js';
@@ -61,7 +59,7 @@ async function resolveSelection(services: Services, given: z.output<typeof selec
 async function planFor(services: Services, given: z.output<typeof selectionSchema>) {
   const { store, policy } = services.gateway;
   const { selection, span } = await resolveSelection(services, given);
-  const { since = 0, until, tenant, tool = '*' } = selection;
+  const { since = 0, until } = selection;
   // An incident is traced in any case, so that its plan can say what the readers did.
   const traced =
     selection.downstream || selection.incident ? (await traceScope(store, span)).runs : undefined;
@@ -73,20 +71,7 @@ async function planFor(services: Services, given: z.output<typeof selectionSchem
     ? await effectsOfRuns(store, selection.downstream ? traced : own)
     : await effectsIn(store, { ...span, since: Math.max(span.since, since), until });
   const downstream = selection.downstream ? [] : await effectsOfRuns(store, others);
-  const isTool = glob(tool);
-  const isChosen = (effect: Effect) =>
-    effect.at >= since &&
-    effect.at <= until &&
-    effect.tenant === (tenant ?? effect.tenant) &&
-    isTool(effect.target);
-  const chosen = effects.filter(isChosen);
-  return {
-    ...planRollback(policy, chosen, selection.duplicates),
-    selection,
-    passedOver: effects.length - chosen.length,
-    /** Effects of other runs that `downstream` would add. */
-    downstream: downstream.filter((effect) => mayStand(effect) && effect.reversal?.state !== 'undone').length,
-  };
+  return planSelection(policy, selection, effects, downstream);
 }
 
 const id = z.string().describe("A rollback's id.");

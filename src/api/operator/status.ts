@@ -5,6 +5,7 @@ import { version } from '../../gateway/version.js';
 import { nothing, operation, type Services } from '../operation.js';
 import { pendingApprovals } from './approvals.js';
 import { today } from './budgets.js';
+import { summaryOf } from './incidents.js';
 
 /** Of each kind of thing that waits for a person, this many are listed. */
 const MAX_LISTED = 50;
@@ -46,7 +47,19 @@ export const statusOperations = {
     async handle(_, context) {
       const { gateway, live } = context;
       const { store } = gateway;
-      const [stops, agents, stuck, breakers, unknownEffects, withheld, approvals, kept] = await Promise.all([
+      const [
+        stops,
+        agents,
+        stuck,
+        breakers,
+        unknownEffects,
+        withheld,
+        approvals,
+        kept,
+        incidents,
+        nodes,
+        probations,
+      ] = await Promise.all([
         listStops(gateway),
         agentsOf(gateway),
         stuckRuns(gateway),
@@ -55,6 +68,9 @@ export const statusOperations = {
         store.list('held', { where: { state: 'withheld' }, limit: MAX_LISTED }),
         pendingApprovals(gateway, { limit: MAX_LISTED }),
         store.list('letter', { where: { state: 'kept' }, limit: MAX_LISTED }),
+        store.list('incident', { permanent: true, limit: MAX_LISTED }),
+        listNodes(gateway),
+        store.list('probation'),
       ]);
       return {
         version,
@@ -62,9 +78,11 @@ export const statusOperations = {
         isRunning: live !== undefined,
         storeProblem: store.problem?.message,
         callsInFlight: gateway.flights.size,
-        nodes: await listNodes(gateway),
+        nodes,
         stops,
-        probations: await store.list('probation'),
+        /** Those that are not closed. */
+        incidents: incidents.map(summaryOf),
+        probations,
         agents,
         servers: serversOf(context, new Set(breakers.map(({ id }) => id))),
         openCircuits: breakers.flatMap((breaker) => (breaker.state === 'closed' ? [] : [breaker])),

@@ -61,6 +61,7 @@ export function ApprovalPage() {
   return (
     <Page
       title={query.data?.target ?? id}
+      scope={query.data && `run:${query.data.run}`}
       under={{ to: '/approvals', label: 'Approvals' }}
       badges={query.data && <Badge>{query.data.state}</Badge>}
     >

@@ -1,8 +1,9 @@
 // Answers are given on an item's own page: it shows the whole text, and no row moves under the pointer.
 import { Link } from '@tanstack/react-router';
+import { PAGE_SIZE } from '../../api/ahead.js';
 import { useApi } from '../../api/queries.js';
 import { Badge } from '../../ui/Badge.js';
-import { ChoiceFilter } from '../../ui/Filters.js';
+import { ChoiceFilter, nextAfter, Pager } from '../../ui/Filters.js';
 import { countdown } from '../../ui/format.js';
 import { Loaded } from '../../ui/Loaded.js';
 import { Page, Panel } from '../../ui/Page.js';
@@ -11,9 +12,14 @@ import { Table } from '../../ui/Table.js';
 import { Excerpt, Text } from '../../ui/Text.js';
 import { Ago, Until } from '../../ui/Time.js';
 
+/** All that the API gives at once: the oldest come last, and expire first. */
+const MAX_WAITING = 10_000;
+
 export function ApprovalsPage() {
-  const [{ show }] = useFilters();
-  const approvals = useApi('GET /api/approvals', { all: String(show === 'all') }, { keep: true });
+  const [{ show, before }] = useFilters();
+  const isAll = show === 'all';
+  const asked = isAll ? { all: 'true', before, limit: PAGE_SIZE } : { limit: MAX_WAITING };
+  const approvals = useApi('GET /api/approvals', asked, { keep: true });
   return (
     <Page title="Approvals">
       <Panel
@@ -52,6 +58,7 @@ export function ApprovalsPage() {
           )}
         </Loaded>
       </Panel>
+      {isAll && approvals.data && <Pager next={nextAfter(approvals.data)} />}
       <Panel title="Outbox" note="held messages and withheld results">
         <Loaded query={useApi('GET /api/outbox')}>
           {(rows) => (

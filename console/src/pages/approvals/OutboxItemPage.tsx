@@ -21,6 +21,7 @@ export function OutboxItemPage() {
   return (
     <Page
       title={query.data?.target ?? id}
+      scope={query.data && `run:${query.data.run}`}
       under={{ to: '/approvals', label: 'Outbox' }}
       badges={query.data && <Badge>{query.data.state}</Badge>}
     >

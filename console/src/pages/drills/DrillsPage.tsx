@@ -1,9 +1,10 @@
 import { useMutation } from '@tanstack/react-query';
+import { PAGE_SIZE } from '../../api/ahead.js';
 import { api, type Output } from '../../api/client.js';
 import { useApi } from '../../api/queries.js';
 import { Action } from '../../ui/Action.js';
 import { Badge } from '../../ui/Badge.js';
-import { nextAfter, PAGE_SIZE, Pager } from '../../ui/Filters.js';
+import { nextAfter, Pager } from '../../ui/Filters.js';
 import { download, duration } from '../../ui/format.js';
 import { Loaded, Problem } from '../../ui/Loaded.js';
 import { Empty, Page, Panel } from '../../ui/Page.js';

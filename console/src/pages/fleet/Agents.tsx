@@ -1,6 +1,6 @@
 import { Link } from '@tanstack/react-router';
 import { scopesOf } from '../../../../src/core/stops.js';
-import { type Status, useApi } from '../../api/queries.js';
+import type { Status } from '../../api/queries.js';
 import { StopButton } from '../../stop/StopButton.js';
 import { Badge } from '../../ui/Badge.js';
 import { count } from '../../ui/format.js';
@@ -16,8 +16,7 @@ const runsOf = ({ runs }: Agent) =>
     .map(([state, number]) => `${count(number)} ${state}`)
     .join(', ');
 
-export function Agents({ agents, stops }: Status) {
-  const probations = useApi('GET /api/probations').data ?? [];
+export function Agents({ agents, stops, probations }: Status) {
   function stateOf({ id, tenant, runs, mode }: Agent) {
     const scopes = scopesOf({ agent: id, tenant });
     const covering = stops.filter((stop) => scopes.includes(stop.id));

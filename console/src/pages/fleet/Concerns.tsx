@@ -1,16 +1,18 @@
 // What is wrong now, the worst first, each with the way to deal with it.
+
 import { Link, type LinkProps } from '@tanstack/react-router';
 import { CircleCheck } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { type Status, useApi } from '../../api/queries.js';
+import { reads } from '../../api/ahead.js';
+import { type Status, useLive } from '../../api/queries.js';
 import { Resume, refusedBy } from '../../stop/StopButton.js';
 import { Badge, type Tone } from '../../ui/Badge.js';
 import { plural, words } from '../../ui/format.js';
+import { Loaded, Problem } from '../../ui/Loaded.js';
 import { toolPage } from '../../ui/links.js';
 import { Panel } from '../../ui/Page.js';
 import { Text } from '../../ui/Text.js';
 import { Ago } from '../../ui/Time.js';
-import { useOpenIncidents } from '../incidents/open.js';
 import { Settle } from '../incidents/Settle.js';
 import { stateOf } from '../runs/state.js';
 
@@ -147,11 +149,11 @@ const waitingIn = ({
 ];
 
 export function Concerns({ status }: { status: Status }) {
-  const changes = useApi('GET /api/tool-changes').data ?? [];
+  const changes = useLive(reads.toolChanges());
   const concerns: Concern[] = [
     ...stopsIn(status),
     ...few(
-      useOpenIncidents(),
+      status.incidents.toSorted((a, b) => Number(a.state === 'open') - Number(b.state === 'open')),
       ({ id, state, agent, reason, openedAt }) => ({
         kind: state === 'open' ? 'incident' : state,
         tone: 'bad',
@@ -165,7 +167,7 @@ export function Concerns({ status }: { status: Status }) {
     ...outagesIn(status),
     ...waitingIn(status),
     ...few(
-      changes,
+      changes.data ?? [],
       ({ id, at, withheld }) => ({
         kind: 'drift',
         tone: 'warn',
@@ -179,12 +181,17 @@ export function Concerns({ status }: { status: Status }) {
   ];
   if (concerns.length === 0)
     return (
-      <p className="panel all-clear">
-        <CircleCheck /> Nothing is stopped, failing or waiting for you.
-      </p>
+      <Loaded query={changes}>
+        {() => (
+          <p className="panel all-clear">
+            <CircleCheck /> Nothing is stopped, failing or waiting for you.
+          </p>
+        )}
+      </Loaded>
     );
   return (
     <Panel title="Needs attention">
+      <Problem error={changes.error} />
       <ul className="concerns">
         {concerns.map(({ kind, tone, subject, text, link, at, action }) => (
           <li key={JSON.stringify([kind, subject, link, action && at])}>

@@ -1,11 +1,13 @@
 import { Link } from '@tanstack/react-router';
-import { type Status, useApi, useStatus } from '../../api/queries.js';
+import { reads } from '../../api/ahead.js';
+import { type Status, useLive, useStatusQuery } from '../../api/queries.js';
 import { StopButton } from '../../stop/StopButton.js';
 import { Badge } from '../../ui/Badge.js';
-import { Charts, SpanFilter, sumOf, Tally, useSpan } from '../../ui/Charts.js';
+import { Charts, SpanFilter, sumOf, Tally } from '../../ui/Charts.js';
 import { dollars, plural, words } from '../../ui/format.js';
 import { Loaded } from '../../ui/Loaded.js';
 import { Empty, Page, Panel, Split } from '../../ui/Page.js';
+import { useFilters } from '../../ui/search.js';
 import { Table } from '../../ui/Table.js';
 import { Text } from '../../ui/Text.js';
 import { Ago } from '../../ui/Time.js';
@@ -21,7 +23,7 @@ function commonestCode(points: { refusals: Record<string, number> }[]): string {
 
 const Traffic = () => (
   <Charts
-    query={useApi('GET /api/series', { span: useSpan() }, { keep: true })}
+    query={useLive(reads.series(useFilters()[0]), { keep: true })}
     trouble={{ label: 'errors', tone: 'warn', of: (each) => each.errors }}
   >
     {(points) => (
@@ -66,7 +68,7 @@ const Servers = ({ servers }: Status) => (
 
 const Alerts = () => (
   <Panel title="Latest alerts">
-    <Loaded query={useApi('GET /api/alerts', { limit: 5 })}>
+    <Loaded query={useLive(reads.alerts())}>
       {(alerts) =>
         alerts.length === 0 ? (
           <Empty>None in the last 30 days.</Empty>
@@ -90,7 +92,7 @@ const Alerts = () => (
 );
 
 export function FleetPage() {
-  const status = useStatus();
+  const status = useStatusQuery();
   const { callsInFlight = 0, nodes = [] } = status.data ?? {};
   const note = `${plural(callsInFlight, 'call')} in flight${nodes.length > 1 ? '. Charts are of this node' : ''}`;
   return (

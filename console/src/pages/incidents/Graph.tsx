@@ -8,8 +8,10 @@ import {
   type NodeProps,
   Position,
   ReactFlow,
+  useReactFlow,
+  useViewportStore,
 } from '@xyflow/react';
-import { useMemo } from 'react';
+import { useEffect, useMemo, useSyncExternalStore } from 'react';
 import { reveal } from '../../../../src/core/exact-text.js';
 import { plural } from '../../ui/format.js';
 import type { Incident } from './actions.js';
@@ -20,40 +22,59 @@ type Group = { agent: string; depth: number; runs: string[]; writes: number };
 
 const MAX_IN_COLUMN = 5;
 const BOX = { width: 170, height: 52 };
-/** Depth runs from left to right, or downwards on a phone. */
-const FLOW = matchMedia('(width < 760px)').matches
-  ? {
-      into: Position.Top,
-      out: Position.Bottom,
-      place: (depth: number, row: number) => ({ x: row * 190, y: depth * 110 }),
-    }
-  : {
-      into: Position.Left,
-      out: Position.Right,
-      place: (depth: number, row: number) => ({ x: depth * 340, y: row * 72 }),
-    };
+const FLOWS = {
+  down: {
+    into: Position.Top,
+    out: Position.Bottom,
+    place: (depth: number, row: number) => ({ x: row * 190, y: depth * 110 }),
+  },
+  across: {
+    into: Position.Left,
+    out: Position.Right,
+    place: (depth: number, row: number) => ({ x: depth * 340, y: row * 72 }),
+  },
+};
 const MAX_LABEL = 24;
+const FIT = { maxZoom: 1 };
+
+const phone = matchMedia('(width < 760px)');
+function subscribe(listener: () => void) {
+  phone.addEventListener('change', listener);
+  return () => phone.removeEventListener('change', listener);
+}
+
+/** Depth runs from left to right, or downwards on a phone. */
+const useDirection = () => useSyncExternalStore(subscribe, () => (phone.matches ? 'down' : 'across'));
+
+/** `fitView` alone fits the graph only once. */
+function Refit() {
+  const { fitView } = useReactFlow();
+  const width = useViewportStore((state) => state.width);
+  useEffect(() => void fitView(FIT), [width]);
+  return null;
+}
 
 function Box({ data: { agent, depth, runs, writes } }: NodeProps<Node<Group>>) {
+  const flow = FLOWS[useDirection()];
   const link =
     runs.length > 1
       ? ({ to: '/runs', search: { agent } } as const)
       : ({ to: '/runs/$id', params: { id: runs[0] ?? '' } } as const);
   return (
     <Link {...link} className={`box nopan ${depth === 0 ? 'origin' : ''}`}>
-      <Handle type="target" position={FLOW.into} isConnectable={false} />
+      <Handle type="target" position={flow.into} isConnectable={false} />
       <strong>{agent}</strong>
       <span className="muted">
         {plural(runs.length, 'run')} · {plural(writes, 'write')}
       </span>
-      <Handle type="source" position={FLOW.out} isConnectable={false} />
+      <Handle type="source" position={flow.out} isConnectable={false} />
     </Link>
   );
 }
 
 const NODE_TYPES = { box: Box };
 
-function layOut({ runs, edges, effects }: Incident) {
+function layOut({ runs, edges, effects }: Incident, direction: keyof typeof FLOWS) {
   const writes = Map.groupBy(effects, ({ run }) => run);
   const nodeOf = new Map<string, string>();
   const nodes = [...Map.groupBy(runs, ({ depth }) => depth)].flatMap(([depth, column]) => {
@@ -74,7 +95,7 @@ function layOut({ runs, edges, effects }: Incident) {
         type: 'box',
         data,
         ...BOX,
-        position: FLOW.place(depth, row - groups.length / 2),
+        position: FLOWS[direction].place(depth, row - groups.length / 2),
       };
     });
   });
@@ -94,17 +115,21 @@ function layOut({ runs, edges, effects }: Incident) {
   return { nodes, edges: [...arrows.values()] };
 }
 
-export default function Graph(incident: Incident) {
-  const { nodes, edges } = useMemo(() => layOut(incident), [incident.runs, incident.edges, incident.effects]);
+export function Graph(incident: Incident) {
+  const direction = useDirection();
+  const { nodes, edges } = useMemo(
+    () => layOut(incident, direction),
+    [incident.runs, incident.edges, incident.effects, direction],
+  );
   return (
     <div className="graph">
       <ReactFlow
-        key={nodes.length}
+        key={`${direction} ${nodes.length}`}
         nodes={nodes}
         edges={edges}
         nodeTypes={NODE_TYPES}
         fitView
-        fitViewOptions={{ maxZoom: 1 }}
+        fitViewOptions={FIT}
         minZoom={0.1}
         nodesDraggable={false}
         nodesFocusable={false}
@@ -112,7 +137,8 @@ export default function Graph(incident: Incident) {
         zoomOnScroll={false}
         preventScrolling={false}
       >
-        <Controls showInteractive={false} orientation="horizontal" />
+        <Refit />
+        <Controls fitViewOptions={FIT} showInteractive={false} orientation="horizontal" />
       </ReactFlow>
     </div>
   );

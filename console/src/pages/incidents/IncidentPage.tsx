@@ -1,8 +1,9 @@
-import { lazy, Suspense } from 'react';
-import { useApi } from '../../api/queries.js';
+import { useQuery } from '@tanstack/react-query';
+import { reads } from '../../api/ahead.js';
+import { useLive } from '../../api/queries.js';
 import { Badge } from '../../ui/Badge.js';
 import { count, percent, plural } from '../../ui/format.js';
-import { Loaded, Loading } from '../../ui/Loaded.js';
+import { Loaded } from '../../ui/Loaded.js';
 import { AgentLink, RunLink } from '../../ui/links.js';
 import { Empty, Facts, Page, Panel, Split } from '../../ui/Page.js';
 import { usePageId } from '../../ui/search.js';
@@ -12,9 +13,16 @@ import { Clock } from '../../ui/Time.js';
 import { Close, Export, type Incident, Quarantine, Reinstate } from './actions.js';
 import { Rollback } from './Rollback.js';
 
-const Graph = lazy(() => import('./Graph.js'));
+/** A query, because Suspense would hold its placeholder for 300 ms however soon the code came. */
+const useGraph = () =>
+  useQuery({
+    queryKey: ['graph'],
+    queryFn: async () => (await import('./Graph.js')).Graph,
+    staleTime: 'static',
+    refetchInterval: false,
+  });
 
-function Spread(incident: Incident) {
+function Spread({ incident, graph }: { incident: Incident; graph: ReturnType<typeof useGraph> }) {
   const { runs, consumers, isWhole } = incident;
   const reach = `${plural(runs.length, 'run')}, ${plural(consumers.length, 'agent')} downstream`;
   return (
@@ -22,9 +30,7 @@ function Spread(incident: Incident) {
       {runs.length === 0 ? (
         <Empty>The agent did nothing in this time.</Empty>
       ) : (
-        <Suspense fallback={<Loading />}>
-          <Graph {...incident} />
-        </Suspense>
+        <Loaded query={graph}>{(Graph) => <Graph {...incident} />}</Loaded>
       )}
     </Panel>
   );
@@ -139,11 +145,13 @@ const Actions = (incident: Incident) => (
 
 export function IncidentPage() {
   const id = usePageId();
-  const query = useApi('GET /api/incidents/:id', { id });
+  const query = useLive(reads.incident(id));
+  const graph = useGraph();
   const { data } = query;
   return (
     <Page
       title={data?.agent ?? id}
+      scope={data && `agent:${data.agent}`}
       under={{ to: '/incidents', label: 'Incidents' }}
       badges={data && <Badge>{data.state}</Badge>}
       actions={data && <Actions {...data} />}
@@ -161,8 +169,8 @@ export function IncidentPage() {
             <Panel title="What happened" tone={incident.state === 'closed' ? undefined : 'bad'}>
               <Prose>{incident.reason}</Prose>
             </Panel>
-            <Spread {...incident} />
-            <Rollback of={{ incident: incident.id }} onEnd={query.refetch} />
+            <Spread incident={incident} graph={graph} />
+            <Rollback of={{ incident: incident.id }} known={incident.plan} onEnd={query.refetch} />
             <Moments {...incident} />
           </Split>
         )}

@@ -1,7 +1,8 @@
 import { Link } from '@tanstack/react-router';
+import { PAGE_SIZE } from '../../api/ahead.js';
 import { useApi } from '../../api/queries.js';
 import { Badge } from '../../ui/Badge.js';
-import { nextAfter, PAGE_SIZE, Pager } from '../../ui/Filters.js';
+import { nextAfter, Pager } from '../../ui/Filters.js';
 import { Loaded } from '../../ui/Loaded.js';
 import { Page } from '../../ui/Page.js';
 import { useFilters } from '../../ui/search.js';

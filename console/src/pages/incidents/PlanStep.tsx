@@ -18,7 +18,7 @@ const ACTIONS: Record<Step['action'], [label: string, Tone]> = {
 
 /** What a person can record of a write that the plan leaves to them. */
 function ByHand({ id, target }: Step) {
-  const unknown = useStatus().data?.unknownEffects.find((effect) => effect.id === id);
+  const unknown = useStatus()?.unknownEffects.find((effect) => effect.id === id);
   const record =
     (state: 'undone' | 'stands') =>
     ({ reason }: Form) =>

@@ -1,6 +1,8 @@
+import { useQuery } from '@tanstack/react-query';
 import { useEffect } from 'react';
+import { reads } from '../../api/ahead.js';
 import { api, type Output } from '../../api/client.js';
-import { useApi } from '../../api/queries.js';
+import { asking, useLive } from '../../api/queries.js';
 import { Action } from '../../ui/Action.js';
 import { Badge } from '../../ui/Badge.js';
 import { count, plural } from '../../ui/format.js';
@@ -84,16 +86,28 @@ function Steps({ steps }: Plan) {
   );
 }
 
+interface Props {
+  of: { run?: string; incident?: string };
+  /** The plan with no option set, if it is at hand. */
+  known?: Plan;
+  onEnd?: () => unknown;
+}
+
 /** The plan holds still while it is read. It is made again when a rollback starts or ends. */
-export function Rollback({ of, onEnd }: { of: { run?: string; incident?: string }; onEnd?: () => unknown }) {
+export function Rollback({ of, known, onEnd }: Props) {
   const [filters, setFilters] = useFilters();
   const selection = {
     ...of,
     downstream: Boolean(filters.downstream),
     duplicates: Boolean(filters.duplicates),
   };
-  const plan = useApi('POST /api/rollbacks/plan', selection, { everyMs: false });
-  const all = useApi('GET /api/rollbacks').data;
+  const plan = useQuery({
+    ...asking('POST /api/rollbacks/plan', selection),
+    initialData: selection.downstream || selection.duplicates ? undefined : known,
+    refetchInterval: false,
+    refetchOnWindowFocus: false,
+  });
+  const all = useLive(reads.rollbacks()).data;
   const own =
     all?.filter(({ selection: { run, incident } }) => run === of.run && incident === of.incident) ?? [];
   const isRunning = own.some(({ state }) => state === 'running');
@@ -108,7 +122,7 @@ export function Rollback({ of, onEnd }: { of: { run?: string; incident?: string 
   return (
     <Panel
       title="Rollback plan"
-      note={plan.data && <Ago at={plan.dataUpdatedAt} />}
+      note={plan.data && <Ago at={plan.data.selection.until} />}
       actions={
         <>
           <button type="button" className="small" onClick={() => void plan.refetch()}>

@@ -21,7 +21,7 @@ function useVisit() {
 
 export function OpenIncident({ run }: { run?: string }) {
   const visit = useVisit();
-  const agents = useStatus().data?.agents.map(({ id }) => id) ?? [];
+  const agents = useStatus()?.agents.map(({ id }) => id) ?? [];
   return (
     <Action
       label="Open incident"

@@ -1,6 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { api, type Output, send } from '../../api/client.js';
+import { useJournal } from '../../api/journal.js';
 import { useStatus } from '../../api/queries.js';
 import { EntryLine } from '../../ui/Entries.js';
 import { Pager, TextFilter } from '../../ui/Filters.js';
@@ -9,7 +10,6 @@ import { Loaded, Problem } from '../../ui/Loaded.js';
 import { Empty, Facts, Page, Panel } from '../../ui/Page.js';
 import { useFilters } from '../../ui/search.js';
 import { Prose } from '../../ui/Text.js';
-import { useJournal } from './follow.js';
 
 const COMMON_TYPES = [
   'admitted',
@@ -50,7 +50,7 @@ export function JournalPage() {
   const [filters] = useFilters();
   const [isFollowing, setFollowing] = useState(true);
   const { query, canFollow, isSearching } = useJournal(filters, isFollowing);
-  const agents = useStatus().data?.agents.map(({ id }) => id);
+  const agents = useStatus()?.agents.map(({ id }) => id);
   const verifying = useMutation({ mutationFn: () => api('POST /api/journal/verify') });
   const exporting = useMutation({
     mutationFn: async () => download('journal.jsonl', await (await send('GET /api/journal/export')).blob()),

@@ -1,4 +1,4 @@
-import { type Status, useStatus } from '../../api/queries.js';
+import { type Status, useStatusQuery } from '../../api/queries.js';
 import { Badge } from '../../ui/Badge.js';
 import { count } from '../../ui/format.js';
 import { Loaded } from '../../ui/Loaded.js';
@@ -39,7 +39,7 @@ const Cluster = ({ nodes }: Status) => (
 
 export const NodesPage = () => (
   <Page title="Nodes">
-    <Loaded query={useStatus()}>
+    <Loaded query={useStatusQuery()}>
       {(status) => (
         <>
           <Panel title="This gateway">

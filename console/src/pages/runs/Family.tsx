@@ -1,5 +1,6 @@
 import type { Run } from '../../../../src/core/run.js';
-import { useApi } from '../../api/queries.js';
+import { reads } from '../../api/ahead.js';
+import { useLive } from '../../api/queries.js';
 import { Badge } from '../../ui/Badge.js';
 import { count, plural } from '../../ui/format.js';
 import { Loaded } from '../../ui/Loaded.js';
@@ -28,7 +29,7 @@ function Branches({ under, byParent }: { under?: string; byParent: Map<string | 
 }
 
 export function Tree({ id }: { id: string }) {
-  const tree = useApi('GET /api/runs/:id/tree', { id });
+  const tree = useLive(reads.tree(id));
   const { runs = [], total = 0 } = tree.data ?? {};
   const note =
     total > runs.length ? `${count(runs.length)} of ${plural(total, 'run')}` : plural(total, 'run');
@@ -47,7 +48,7 @@ export function Tree({ id }: { id: string }) {
 
 export const Blackboard = ({ id }: { id: string }) => (
   <Panel title="Blackboard">
-    <Loaded query={useApi('GET /api/runs/:id/blackboard', { id })}>
+    <Loaded query={useLive(reads.blackboard(id))}>
       {(findings) =>
         findings.length === 0 ? (
           <Empty>Nothing has been shared.</Empty>

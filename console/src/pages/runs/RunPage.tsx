@@ -1,8 +1,9 @@
 import { Link } from '@tanstack/react-router';
 import { useState } from 'react';
 import { ledgerOf } from '../../../../src/core/fleet/shares.js';
+import { RUN_ENTRIES, reads } from '../../api/ahead.js';
 import type { Output } from '../../api/client.js';
-import { useApi } from '../../api/queries.js';
+import { useLive } from '../../api/queries.js';
 import { StopButton } from '../../stop/StopButton.js';
 import { Badge } from '../../ui/Badge.js';
 import { Loaded } from '../../ui/Loaded.js';
@@ -19,8 +20,6 @@ import { RunState } from './state.js';
 import { Timeline } from './Timeline.js';
 
 type Run = Output<'GET /api/runs/:id'>;
-
-const ENTRIES = { first: 200, most: 10_000 };
 
 function RunBudget({ run }: { run: Run }) {
   const { state, startedAt, waitedMs = 0, limits } = run;
@@ -75,12 +74,13 @@ function DeadEnd({ state }: Run) {
 
 export function RunPage() {
   const id = usePageId();
-  const [limit, setLimit] = useState(ENTRIES.first);
-  const query = useApi('GET /api/runs/:id', { id, limit }, { keep: true });
+  const [limit, setLimit] = useState(RUN_ENTRIES.first);
+  const query = useLive(reads.run(id, limit), { keep: true });
   const run = query.data;
   return (
     <Page
       title={run?.name ?? id}
+      scope={`run:${id}`}
       under={{ to: '/runs', label: 'Runs' }}
       badges={
         run && (
@@ -112,11 +112,11 @@ export function RunPage() {
                 </Link>
               }
             >
-              {run.entries.length === limit && limit < ENTRIES.most && (
+              {run.entries.length === limit && limit < RUN_ENTRIES.most && (
                 <button
                   type="button"
                   className="more"
-                  onClick={() => setLimit(Math.min(ENTRIES.most, limit * 4))}
+                  onClick={() => setLimit(Math.min(RUN_ENTRIES.most, limit * 4))}
                 >
                   Show earlier calls
                 </button>

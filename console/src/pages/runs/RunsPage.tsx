@@ -1,8 +1,9 @@
 import { ledgerOf } from '../../../../src/core/fleet/shares.js';
-import { useApi, useStatus } from '../../api/queries.js';
+import { reads } from '../../api/ahead.js';
+import { useLive, useStatus } from '../../api/queries.js';
 import { StopButton } from '../../stop/StopButton.js';
 import { Badge } from '../../ui/Badge.js';
-import { ChoiceFilter, nextAfter, PAGE_SIZE, Pager, TextFilter } from '../../ui/Filters.js';
+import { ChoiceFilter, nextAfter, Pager, TextFilter } from '../../ui/Filters.js';
 import { Loaded } from '../../ui/Loaded.js';
 import { RunLink } from '../../ui/links.js';
 import { Meter } from '../../ui/Meter.js';
@@ -17,13 +18,10 @@ import { RunState } from './state.js';
 const STATES = ['all', 'running', 'queued', 'paused', 'halted', 'ended'];
 
 export function RunsPage() {
-  const [{ search, agent, tenant, state, before }] = useFilters();
-  const agents = useStatus().data?.agents.map(({ id }) => id);
-  const runs = useApi(
-    'GET /api/runs',
-    { search, agent, tenant, state, before, limit: PAGE_SIZE },
-    { keep: true },
-  );
+  const [filters] = useFilters();
+  const { search, agent, tenant, state, before } = filters;
+  const agents = useStatus()?.agents.map(({ id }) => id);
+  const runs = useLive(reads.runs(filters), { keep: true });
   const isFiltered = Boolean(search ?? agent ?? tenant ?? state ?? before);
   return (
     <Page title="Runs" actions={agent && agents?.includes(agent) && <Quarantine agent={agent} />}>

@@ -11,7 +11,7 @@ export function stateOf({ state, exhausted }: Run): string {
 
 /** A run that a stop covers stays `running` in its record, but can do nothing. */
 export function RunState({ run }: { run: Run }) {
-  const stops = useStatus().data?.stops ?? [];
+  const stops = useStatus()?.stops ?? [];
   const scopes = scopesOf({ ...run, run: run.id, name: undefined });
   if (run.state.type === 'ended') return <Badge tone="plain">{stateOf(run)}</Badge>;
   if (stops.some(({ id }) => scopes.includes(id))) return <Badge>stopped</Badge>;

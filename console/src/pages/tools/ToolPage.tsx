@@ -1,18 +1,19 @@
 import { Link } from '@tanstack/react-router';
+import { reads } from '../../api/ahead.js';
 import { api, type Output } from '../../api/client.js';
-import { useApi } from '../../api/queries.js';
+import { useLive } from '../../api/queries.js';
 import { StopButton } from '../../stop/StopButton.js';
 import { Action } from '../../ui/Action.js';
 import { Chart } from '../../ui/Chart.js';
-import { Charts, SpanFilter, sumOf, useSpan } from '../../ui/Charts.js';
+import { Charts, SpanFilter, sumOf } from '../../ui/Charts.js';
 import { EntryLine } from '../../ui/Entries.js';
 import { duration, percent, words } from '../../ui/format.js';
 import { Loaded } from '../../ui/Loaded.js';
 import { Empty, Facts, Page, Panel, Split } from '../../ui/Page.js';
-import { usePageId } from '../../ui/search.js';
+import { useFilters, usePageId } from '../../ui/search.js';
 import { Code, Diff } from '../../ui/Text.js';
 import { Ago, Until } from '../../ui/Time.js';
-import { Health } from './ToolsPage.js';
+import { Health, scopeOf } from './ToolsPage.js';
 
 type Tool = Output<'GET /api/tools/:id'>;
 
@@ -23,7 +24,7 @@ function errorRate(points: Output<'GET /api/tools/:id/series'>['points']) {
 
 const Traffic = ({ id, p95Ms }: Tool) => (
   <Charts
-    query={useApi('GET /api/tools/:id/series', { id, span: useSpan() }, { keep: true })}
+    query={useLive(reads.toolSeries(id, useFilters()[0]), { keep: true })}
     trouble={{ label: 'refused', tone: 'bad', of: (each) => each.refused }}
   >
     {(points) => (
@@ -115,7 +116,7 @@ const History = ({ id }: Tool) => (
       </Link>
     }
   >
-    <Loaded query={useApi('GET /api/tools/:id/history', { id })}>
+    <Loaded query={useLive(reads.toolHistory(id))}>
       {(entries) =>
         entries.length === 0 ? (
           <Empty>Its circuit has never opened, and its definition has never changed.</Empty>
@@ -129,10 +130,11 @@ const History = ({ id }: Tool) => (
 
 export function ToolPage() {
   const id = usePageId();
-  const query = useApi('GET /api/tools/:id', { id });
+  const query = useLive(reads.tool(id));
   return (
     <Page
       title={id}
+      scope={query.data ? scopeOf(query.data) : `tool:${id}`}
       under={{ to: '/tools', label: 'Tools' }}
       badges={query.data && <Health tool={query.data} />}
       actions={<SpanFilter />}

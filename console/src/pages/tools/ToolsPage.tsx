@@ -12,7 +12,7 @@ import { Table } from '../../ui/Table.js';
 
 type Tool = Output<'GET /api/tools'>[number];
 
-const scopeOf = ({ id, kind }: Tool) => `${kind === 'model' ? 'model' : 'tool'}:${id}`;
+export const scopeOf = ({ id, kind }: Tool) => `${kind === 'model' ? 'model' : 'tool'}:${id}`;
 const isOpen = ({ breaker, agentBreakers }: Tool) =>
   [breaker, ...agentBreakers].some(({ state }) => state !== 'closed');
 const troubleOf = (tool: Tool) => Number(isOpen(tool) || Boolean(tool.problem ?? tool.drift));

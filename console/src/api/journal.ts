@@ -1,7 +1,7 @@
-import { useQuery } from '@tanstack/react-query';
-import { api, type Output } from '../../api/client.js';
-import { LIVE_MS } from '../../api/queries.js';
-import type { Search } from '../../ui/search.js';
+import { queryOptions, useQuery } from '@tanstack/react-query';
+import type { Search } from '../ui/search.js';
+import { api, type Output } from './client.js';
+import { LIVE_MS } from './queries.js';
 
 type Found = Output<'GET /api/journal'> & { cursor?: Record<string, number> };
 
@@ -9,17 +9,15 @@ const PAGE_SIZE = 100;
 
 const isUnfinished = (found?: Found) => found?.next !== undefined && found.entries.length < PAGE_SIZE;
 
+const reachesNow = ({ until, before }: Search) => !until && !before;
+
 /** Searches once, and from then on reads only what is new: a rare filter would scan the journal at every poll. */
-export function useJournal(
-  { type, agent, tenant, run, target, code, by, since, until, before }: Search,
-  isFollowing: boolean,
-) {
+export function askingJournal({ type, agent, tenant, run, target, code, by, since, until, before }: Search) {
   const filter = { type, agent, tenant, run, target, code, by };
   const range = { since, until, before };
-  const canFollow = !until && !before;
 
   async function search(after?: number): Promise<Found> {
-    const start = canFollow ? await api('POST /api/journal/follow', filter) : undefined;
+    const start = reachesNow(range) ? await api('POST /api/journal/follow', filter) : undefined;
     return {
       ...(await api('GET /api/journal', { ...filter, ...range, after, limit: PAGE_SIZE })),
       cursor: start?.cursor,
@@ -50,13 +48,20 @@ export function useJournal(
     return { ...known, entries: [...known.entries, ...entries], next };
   }
 
-  const query = useQuery({
+  return queryOptions({
     queryKey: ['journal', filter, range],
     queryFn({ client, queryKey }) {
       const known = client.getQueryData<Found>(queryKey);
       if (known && isUnfinished(known)) return goOn(known);
       return known?.cursor ? catchUp(known) : search();
     },
+  });
+}
+
+export function useJournal(filters: Search, isFollowing: boolean) {
+  const canFollow = reachesNow(filters);
+  const query = useQuery({
+    ...askingJournal(filters),
     refetchInterval: ({ state }) =>
       !state.error && isUnfinished(state.data) ? 1 : canFollow && isFollowing && LIVE_MS,
     refetchOnWindowFocus: false,
