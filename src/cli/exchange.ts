@@ -30,7 +30,10 @@ export async function exchange(
     checkServerIdentity: () => undefined,
   };
   const headers = { authorization: `Bearer ${token ?? ''}`, 'content-type': 'application/json' };
-  const { request } = url.startsWith('https:') ? await import('node:https') : await import('node:http');
+  // Importing `node:http` would also load its WebSocket client, which takes longer than all the rest.
+  const { request } = url.startsWith('https:')
+    ? process.getBuiltinModule('node:https')
+    : process.getBuiltinModule('node:http');
   let response: IncomingMessage;
   let answer: { error?: { message: string } };
   try {

@@ -1,10 +1,11 @@
-import type { CelInput } from '@bufbuild/cel';
-import { CelScalar, celEnv, celFunc, isCelList, isCelMap, isCelUint, parse, plan } from '@bufbuild/cel';
+import type * as Cel from '@bufbuild/cel';
 import { z } from 'zod';
 import { isObject, type Json } from '../core/json.js';
 import type { Expression, Variables } from '../core/policy.js';
+import { library } from './library.js';
 
-const { DOUBLE, INT } = CelScalar;
+const cel = library<typeof Cel>('@bufbuild/cel');
+
 const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
   '_+_': (a, b) => a + b,
   '_-_': (a, b) => a - b,
@@ -13,23 +14,30 @@ const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
 };
 
 // JSON numbers are doubles and `100` is an int, so plain CEL would fail on `args.amount * 100`.
-const environment = celEnv({
-  funcs: Object.entries(ARITHMETIC).flatMap(([operator, apply]) => [
-    celFunc(operator, [DOUBLE, INT], DOUBLE, (a, b) => apply(a, Number(b))),
-    celFunc(operator, [INT, DOUBLE], DOUBLE, (a, b) => apply(Number(a), b)),
-  ]),
-});
+function newEnvironment() {
+  const { CelScalar, celEnv, celFunc } = cel();
+  const { DOUBLE, INT } = CelScalar;
+  return celEnv({
+    funcs: Object.entries(ARITHMETIC).flatMap(([operator, apply]) => [
+      celFunc(operator, [DOUBLE, INT], DOUBLE, (a, b) => apply(a, Number(b))),
+      celFunc(operator, [INT, DOUBLE], DOUBLE, (a, b) => apply(Number(a), b)),
+    ]),
+  });
+}
+
+let environment: ReturnType<typeof newEnvironment> | undefined;
 
 const TYPE_NAMES = ['bool', 'bytes', 'double', 'int', 'list', 'map', 'null_type', 'string', 'type', 'uint'];
 
 // Maps, because CEL takes a plain object with a `$typeName` for a protobuf message.
-function toCel(value: Json): CelInput {
+function toCel(value: Json): Cel.CelInput {
   if (Array.isArray(value)) return value.map(toCel);
   return isObject(value) ? new Map(Object.entries(value).map(([key, item]) => [key, toCel(item)])) : value;
 }
 
 function fromCel(value: unknown): Json {
   if (value instanceof Error) throw value;
+  const { isCelList, isCelMap, isCelUint } = cel();
   if (isCelUint(value)) return fromCel(value.value);
   if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : value;
   if (isCelList(value)) return Array.from(value, fromCel);
@@ -53,7 +61,7 @@ function freeVariables(tree: unknown): Set<string> {
 }
 
 function compile(source: string, known: (keyof Variables)[]): Expression {
-  const tree = parse(source);
+  const tree = cel().parse(source);
   const used = [...freeVariables(tree)] as (keyof Variables)[];
   const unknown = used.find((name) => !known.includes(name));
   if (unknown) {
@@ -61,7 +69,7 @@ function compile(source: string, known: (keyof Variables)[]): Expression {
       `there is no \`${unknown}\` here, only ${known.join(', ')}. To mean the text, write "'${unknown}'"`,
     );
   }
-  const run = plan(environment, tree);
+  const run = cel().plan((environment ??= newEnvironment()), tree);
   return {
     source,
     evaluate(variables) {

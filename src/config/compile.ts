@@ -18,11 +18,8 @@ const NO_CONTRACTS: ToolSource = { tools: {}, timeout: 5 * MINUTE };
 function remembering<T>(): (key: string, compute: () => T) => T {
   const known = new Map<string, T>();
   return (key, compute) => {
-    if (!known.has(key)) {
-      if (known.size >= MAX_REMEMBERED) known.clear();
-      known.set(key, compute());
-    }
-    return known.get(key) as T;
+    if (known.size >= MAX_REMEMBERED) known.clear();
+    return known.getOrInsertComputed(key, compute);
   };
 }
 

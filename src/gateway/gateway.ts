@@ -12,7 +12,7 @@ import type { State } from '../core/state.js';
 import { stoppedRefusal } from '../core/stops.js';
 import { SECOND } from '../core/units.js';
 import type { Journaled } from '../store/journal-row.js';
-import { type Store, StoreError } from '../store/store.js';
+import { CALL_TYPES, type Store, StoreError } from '../store/store.js';
 import { CUT_OFF, NodeLease } from './cluster/lease.js';
 import { type DeliveryHooks, deliver } from './delivery.js';
 import type { Dispatcher } from './dispatcher.js';
@@ -36,7 +36,7 @@ export interface GatewayEvents {
   answered: [flight: Flight, answer: Answer];
   /** The work in this scope has been ended. Front ends close its open streams. */
   cut: [scope: string];
-  /** An entry that this node has committed, or that another has and is not one of those made by every call. */
+  /** An entry that any node has committed, unless it is one of those made by every call. */
   news: [entry: Journaled];
   /** `config` has been replaced. */
   reloaded: [];
@@ -195,6 +195,8 @@ export class Gateway {
           'held' in decided && decided.held ? carry(state, decided.held, flight.call.id) : undefined;
         return decided;
       }, this.#onLateAdmission);
+      // An answer from a record is a result too, and a stop may have succeeded without this node.
+      if (admission.type === 'result' && !this.lease.isHeld) return { type: 'refusal', refusal: CUT_OFF };
       if (admission.type !== 'wait') return admission;
       await (this.waiters.get(admission.on)?.(flight, admission) ?? flight.pause(POLL_MS));
       if (flight.interruption?.type === 'cut')
@@ -216,6 +218,7 @@ export class Gateway {
   }
 
   #react(entry: Journaled): void {
+    if (CALL_TYPES.includes(entry.type)) return;
     if (entry.type === 'breaker_opened' || entry.type === 'breaker_closed')
       this.#health.reset(entry.target ?? '');
     this.#pendingStops.hear(entry);

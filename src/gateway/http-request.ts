@@ -1,8 +1,8 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { Agent, type Dispatcher } from 'undici';
 import { SECOND } from '../core/units.js';
-import { FENCED, fence } from './cluster/fence.js';
 import { socketsRead } from '../store/tick.js';
+import { FENCED, fence } from './cluster/fence.js';
 
 // Calls have their own timeouts, and streams are meant to stay open.
 const pool = new Agent({ headersTimeout: 0, bodyTimeout: 0, connect: { timeout: 10 * SECOND } });

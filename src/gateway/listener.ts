@@ -7,8 +7,8 @@ import { ConfigError } from '../config/file.js';
 import { glob } from '../config/glob.js';
 import { resolveFrom } from '../config/locate.js';
 import { SECOND } from '../core/units.js';
-import type { Gateway } from './gateway.js';
 import { socketsRead } from '../store/tick.js';
+import type { Gateway } from './gateway.js';
 import { type Handler, sendJson } from './http.js';
 import { logBug, messageOf } from './log.js';
 

@@ -1,10 +1,13 @@
-import { calcPrice, findProvider, type ModelPrice } from '@pydantic/genai-prices';
+import type * as PriceTable from '@pydantic/genai-prices';
 import { LRUCache } from 'lru-cache';
 import { matching } from '../config/glob.js';
+import { library } from '../config/library.js';
 import type { PriceSettings, ProviderSettings, RateSettings } from '../config/models.js';
 import { microsOf } from '../core/demand.js';
 import { MICROS, MINUTE } from '../core/units.js';
 import type { Usage } from './apis/api.js';
+
+const priceTable = library<typeof PriceTable>('@pydantic/genai-prices');
 
 /** Millionths of a dollar for a million tokens, as it stands for a prompt of this many. */
 type Rate = (inputTokens: number) => number;
@@ -22,7 +25,7 @@ const LONG_CONTEXT = 1_000_000;
 /** These cost no more than the standard tier, whose price is therefore a bound. */
 const STANDARD_TIERS = new Set(['auto', 'default', 'flex', 'standard', 'standard_only']);
 
-function rateOf(listed: ModelPrice[string]): Rate {
+function rateOf(listed: PriceTable.ModelPrice[string]): Rate {
   const { base, tiers } = typeof listed === 'object' ? listed : { base: listed ?? 0, tiers: [] };
   return (inputTokens) =>
     Math.round((tiers.findLast(({ start }) => inputTokens > start)?.price ?? base) * MICROS);
@@ -58,7 +61,10 @@ export const atPremium = (price: Price, factor: number): Price =>
     : { ...price, ...eachRate((kind) => (tokens) => Math.round(factor * price[kind](tokens))) };
 
 function listed(providerId: string, model: string, tier?: string): Price | undefined {
-  const found = calcPrice({}, model, { providerId, priceContext: tier ? { service_tier: tier } : undefined });
+  const found = priceTable().calcPrice({}, model, {
+    providerId,
+    priceContext: tier ? { service_tier: tier } : undefined,
+  });
   const prices = found?.model_price;
   if (!found || prices?.input_mtok === undefined) return undefined;
   const isKnownTier = found.model.price_variants?.some(({ when }) => when.service_tier === tier);
@@ -88,7 +94,7 @@ export class Prices {
   readonly vendor?: string;
 
   constructor(private readonly settings: ProviderSettings) {
-    this.vendor = findProvider({ providerApiUrl: settings.url })?.id;
+    this.vendor = priceTable().findProvider({ providerApiUrl: settings.url })?.id;
   }
 
   /** Gives nothing for a dearer tier that has no price of its own. */

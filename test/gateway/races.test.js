@@ -16,7 +16,11 @@ let server;
 
 const configWith = (tools) => ({
   servers: { app: { url: server.url }, other: { url: server.url } },
-  agents: { agent: { tenant: 'acme', tools: ['app.*'] }, hearer: { tenant: 'acme', tools } },
+  agents: {
+    agent: { tenant: 'acme', tools: ['app.*'] },
+    opener: { tenant: 'acme', tools: ['app.*'], rate: 'unlimited', runRate: 'unlimited', monitor: 'off' },
+    hearer: { tenant: 'acme', tools },
+  },
 });
 
 beforeAll(async () => {
@@ -103,4 +107,18 @@ test('an open stream hears no more from a server that a reload takes out of the 
   say('last');
   await expect.poll(() => count('last')).toBeGreaterThan(0);
   expect(count('after')).toBe(1);
+});
+
+test('a revocation also ends the run keys that are made while it is under way', async () => {
+  const key = await gateway.key('opener');
+  const runKeys = [];
+  async function openUntilRefused() {
+    for (let reply; (reply = await post(gateway, key, '{}', { path: '/v1/runs' })).status === 200;)
+      runKeys.push(JSON.parse(reply.text).key);
+  }
+  const opening = Promise.all(Array.from({ length: 8 }, openUntilRefused));
+  await expect.poll(() => runKeys.length).toBeGreaterThan(100);
+  await Promise.all([revoke(key)(), opening]);
+  const call = JSON.stringify(message('tools/call', { name: 'app_work' }));
+  for (const runKey of runKeys.slice(-40)) expect((await post(gateway, runKey, call)).status).toBe(401);
 });

@@ -127,6 +127,13 @@ export const keyOperations = {
         for (const subject of subjects) barSubject(state, subject, by);
         return [...hashes].map((each) => revokeKey(state, each, by));
       });
+      // These were made between the list and that commit. Nothing can make more.
+      const late = (await gateway.store.list('key', { where: { revokedAt: null } })).filter(
+        ({ issuer, subject }) => hashes.has(issuer ?? '') || subjects.has(subject ?? ''),
+      );
+      revoked.push(
+        ...(await gateway.store.insist((state) => late.map(({ hash }) => revokeKey(state, hash, by)))),
+      );
       confirmed('The revocation', await awaitNodes(gateway));
       return revoked.map(view);
     },

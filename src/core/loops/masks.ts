@@ -6,22 +6,37 @@ import { MAX_TEXT } from './words.js';
 
 const VALUE = /\\?"?[:= ]{1,9}\\?"?[\w.:+-]{0,64}\d[\w.:+-]*/.source;
 
+const anyOf = (...parts: (string | RegExp)[]) =>
+  `(?:${parts.map((part) => (typeof part === 'string' ? part : part.source)).join('|')})`;
+
+const LABEL = anyOf(
+  /(?:request|req|trace|span|correlation|query|search|call)[ _-]?id|nonce|timestamp|ts/,
+  /(?:took|elapsed|duration|(?:execution|query|processing|elapsed)[ _]?time)(?:_?ms)?/,
+);
+/** How long the call itself took. A countdown ("done in 90 seconds") is a figure. */
+const ELAPSED = /(?:\d+\.\d+ ?(?:m?s|sec|seconds)|\d+ ?ms)\b/.source;
+
+// These are tried only where a word starts, which halves the search.
+const WORD_STAMP = anyOf(
+  `(?<!\\.)${LABEL}${VALUE}`,
+  /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/,
+  /(?:\d{4}-\d\d-\d\d[t ]\d\d:\d\d(?::\d\d)?|\d\d?:\d\d:\d\d)(?:[.,]\d+)?z?/,
+  /\d+ ?(?:s|secs?|seconds?|m|mins?|minutes?) ago\b/,
+  `(?:in |time: +)${ELAPSED}`,
+  // Unix time in milliseconds.
+  /1[6-9]\d{11}\b/,
+  // Any long token in which letters and digits alternate.
+  /(?=\w{8})\w{0,40}?\d[a-z]{1,12}\d\w*/,
+);
+
 export const STAMP = new RegExp(
-  [
-    `\\b(?<!\\.)(?:(?:request|req|trace|span|correlation|query|search|call)[ _-]?id|nonce|timestamp|ts)${VALUE}`,
-    `\\b(?<!\\.)(?:took|elapsed|duration|(?:execution|query|processing|elapsed)[ _]?time)(?:_?ms)?${VALUE}`,
-    /\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/,
-    /\b(?:\d{4}-\d\d-\d\d[t ]\d\d:\d\d(?::\d\d)?|\d\d?:\d\d:\d\d)(?:[.,]\d+)?z?/,
-    /\b\d+ ?(?:s|secs?|seconds?|m|mins?|minutes?) ago\b/,
-    // How long the call itself took. A countdown ("done in 90 seconds") is a figure.
-    /(?:\bin |\btime: +|[(\t])(?:\d+\.\d+ ?(?:m?s|sec|seconds)|\d+ ?ms)\b|ed in \d+ ?(?:s|sec|seconds)\b/,
-    // Unix time in milliseconds, or in seconds under a name that says so.
-    /\b1[6-9]\d{11}\b|(?:_at|time|now|updated)\\?"?[:= ]{1,3}1[6-9]\d{8}(?:\.\d+)?\b/,
-    // Any long token in which letters and digits alternate.
-    /\b(?=\w{8})\w{0,40}?\d[a-z]{1,12}\d\w*/,
-  ]
-    .map((part) => (typeof part === 'string' ? part : part.source))
-    .join('|'),
+  anyOf(
+    `\\b(?=\\w)${WORD_STAMP}`,
+    `[(\\t]${ELAPSED}`,
+    /ed in \d+ ?(?:s|sec|seconds)\b/,
+    // Unix time in seconds, under a name that says so.
+    /(?:_at|time|now|updated)\\?"?[:= ]{1,3}1[6-9]\d{8}(?:\.\d+)?\b/,
+  ),
   'gi',
 );
 

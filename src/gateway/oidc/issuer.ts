@@ -1,4 +1,4 @@
-import { createRemoteJWKSet, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from 'jose';
+import type { JWTPayload, JWTVerifyGetKey } from 'jose';
 import { z } from 'zod';
 import { type IssuerSettings, trustedUrl } from '../../config/oidc.js';
 import { DEAD_KEY_KEPT_MS } from '../../core/keys.js';
@@ -35,6 +35,7 @@ export class Issuer {
   constructor(private readonly settings: IssuerSettings) {}
 
   async verify(token: string, now: number): Promise<Claims> {
+    const { errors, jwtVerify } = await import('jose');
     const { issuer, audience } = this.settings;
     const terms = {
       issuer,
@@ -60,6 +61,7 @@ export class Issuer {
   }
 
   readonly #keyFor: JWTVerifyGetKey = async (header, token) => {
+    const { createRemoteJWKSet, errors } = await import('jose');
     this.#keys ??= findKeys(this.settings).then(
       (url) => createRemoteJWKSet(new URL(url), { timeoutDuration: TIMEOUT_MS }),
       (error) => {

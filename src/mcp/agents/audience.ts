@@ -106,7 +106,7 @@ export class Audience {
     for (const [id, hearer] of this.#hearers) {
       if (hearer.outlet?.isOpen) hearer.activeAt = performance.now();
       const isIdle = performance.now() - hearer.activeAt > IDLE_MS;
-      if (isIdle || keyProblem(hearer.origin.caller.key, Date.now())) this.forget(id);
+      if (isIdle || keyProblem(hearer.origin.caller.key, this.gateway.store.now())) this.forget(id);
     }
   }
 
@@ -121,7 +121,7 @@ export class Audience {
       (current && (key.bounds ? policy.narrow(current, key.bounds) : current).mayUse(server)) ||
       (LIST_CHANGES.has(method) && agent.mayUse(server));
     const isFor = only === server && mayUse && (!owner || owner === ownerOf(agent.name, tenant));
-    if (!isFor || !wants(hearer, server, method, params) || keyProblem(key, Date.now())) return;
+    if (!isFor || !wants(hearer, server, method, params) || keyProblem(key, this.gateway.store.now())) return;
     if (await isStopped(this.gateway, { agent: agent.name, tenant, server, run: key.run })) return;
 
     const text = message ? memberText(message.text, 'params') : '{}';

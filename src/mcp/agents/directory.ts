@@ -133,7 +133,7 @@ export class Directory {
 
   #candidates({ server: only }: Origin, name: string): Server[] {
     const names = only ? [only] : this.servers.names.filter((server) => couldBelongTo(name, server));
-    return names.flatMap((each) => this.servers.get(each) ?? []);
+    return names.map((each) => this.servers.get(each)).filter((server) => server !== undefined);
   }
 
   /** From the lists at hand, with no waiting. */
