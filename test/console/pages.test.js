@@ -73,6 +73,9 @@ describe.skipIf(lacksChromium())('every page, full of hostile text', () => {
     await page.press('Reset');
     await page.press('Reset', page.getByRole('dialog'));
     await page.getByRole('region', { name: 'History' }).getByText('breaker closed').waitFor();
+    await page.see(/^failing$/);
+    await page.goto('/runs/%');
+    await page.getByRole('button', { name: 'Stop…' }).waitFor();
   });
 
   test('the stop dialog, an error and the sign-in page have no serious barrier', async () => {

@@ -37,14 +37,10 @@ function readsOf(section: string | undefined, id: string, search: Search): objec
 }
 
 export function readAhead(): void {
-  // A link's code is about to replace the session.
-  if (!hasProof() || location.hash) return;
+  // A link's code is about to replace the session, and an escape in the path is the router's to read.
+  if (!hasProof() || location.hash || location.pathname.includes('%')) return;
   const [, section, id = ''] = location.pathname.split('/');
   const search = Object.fromEntries(new URLSearchParams(location.search));
-  for (const query of [
-    session,
-    ...readsOf(section, decodeURIComponent(id), search),
-    asking('GET /api/status'),
-  ])
+  for (const query of [session, ...readsOf(section, id, search), asking('GET /api/status')])
     void queries.prefetchQuery(query as FetchQueryOptions);
 }

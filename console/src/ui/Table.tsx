@@ -5,7 +5,7 @@ import { Empty } from './Page.js';
 export interface Column<Row> {
   title: string;
   cell: (row: Row) => ReactNode;
-  /** `wide` is left out on a phone, `grow` takes the spare width, and `end` is set to the right. */
+  /** `wide` is left out on a phone, `grow` takes the spare width, `brief` is cut early, and `end` is set to the right. */
   look?: string;
 }
 

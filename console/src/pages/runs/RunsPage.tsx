@@ -55,7 +55,7 @@ export function RunsPage() {
                   },
                   { title: 'State', cell: (run) => <RunState run={run} /> },
                   { title: 'Agent', cell: (run) => run.agent },
-                  { title: 'Tenant', look: 'wide muted', cell: (run) => <Text>{run.tenant}</Text> },
+                  { title: 'Tenant', look: 'wide muted brief', cell: (run) => <Text>{run.tenant}</Text> },
                   {
                     title: 'Steps',
                     look: 'wide',

@@ -12,17 +12,22 @@ import { Table } from '../../ui/Table.js';
 
 type Tool = Output<'GET /api/tools'>[number];
 
+const FAILING_SHARE = 0.5;
+
 export const scopeOf = ({ id, kind }: Tool) => `${kind === 'model' ? 'model' : 'tool'}:${id}`;
 const isOpen = ({ breaker, agentBreakers }: Tool) =>
   [breaker, ...agentBreakers].some(({ state }) => state !== 'closed');
-const troubleOf = (tool: Tool) => Number(isOpen(tool) || Boolean(tool.problem ?? tool.drift));
+/** Errors that a tool reports as results may never open its circuit. */
+const isFailing = ({ errorRate }: Tool) => (errorRate ?? 0) >= FAILING_SHARE;
+const troubleOf = (tool: Tool) =>
+  Number(isOpen(tool) || isFailing(tool) || Boolean(tool.problem ?? tool.drift));
 
 export function Health({ tool }: { tool: Tool }) {
   const stops = [useStop(scopeOf(tool)), useStop(`server:${tool.server}`)];
   const states = [
     stops.some(Boolean) && 'stopped',
     tool.problem && 'down',
-    isOpen(tool) && 'circuit open',
+    isOpen(tool) ? 'circuit open' : isFailing(tool) && 'failing',
     tool.drift && (tool.drift.withheld ? 'withheld' : 'changed'),
   ].flatMap((state) => state || []);
   return (
