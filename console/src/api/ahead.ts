@@ -1,5 +1,5 @@
 // What a page reads first, so that it can be asked for before the page's own code has loaded.
-import type { FetchQueryOptions } from '@tanstack/react-query';
+import { type FetchQueryOptions, queryOptions } from '@tanstack/react-query';
 import type { Search } from '../ui/search.js';
 import { hasProof } from './client.js';
 import { askingJournal } from './journal.js';
@@ -24,6 +24,14 @@ export const reads = {
   toolHistory: (id: string) => asking('GET /api/tools/:id/history', { id }),
   incident: (id: string) => asking('GET /api/incidents/:id', { id, plan: 'true' }),
   rollbacks: () => asking('GET /api/rollbacks'),
+  /** A query, because Suspense would hold its placeholder for 300 ms however soon the code came. */
+  graph: () =>
+    queryOptions({
+      queryKey: ['graph'],
+      queryFn: async () => (await import('../pages/incidents/Graph.js')).Graph,
+      staleTime: 'static',
+      refetchInterval: false,
+    }),
 };
 
 /** A page that has one quick read gains too little to be listed. */
@@ -33,7 +41,7 @@ function readsOf(section: string | undefined, id: string, search: Search): objec
   if (section === 'runs')
     return id ? [reads.run(id), reads.tree(id), reads.blackboard(id)] : [reads.runs(search)];
   if (section === 'tools' && id) return [reads.tool(id), reads.toolSeries(id, search), reads.toolHistory(id)];
-  return section === 'incidents' && id ? [reads.incident(id), reads.rollbacks()] : [];
+  return section === 'incidents' && id ? [reads.incident(id), reads.rollbacks(), reads.graph()] : [];
 }
 
 export function readAhead(): void {

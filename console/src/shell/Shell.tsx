@@ -13,6 +13,12 @@ import { Shortcuts } from './Shortcuts.js';
 import { SECTIONS } from './sections.js';
 import { applyTheme, savedTheme, THEMES, useTheme } from './theme.js';
 
+/** The status lists no more of a kind. */
+const MAX_LISTED = 50;
+
+const Count = ({ of = 0 }: { of?: number }) =>
+  of > 0 && <span className="count">{of < MAX_LISTED ? of : `${MAX_LISTED}+`}</span>;
+
 function Navigation() {
   const status = useStatus();
   const waiting: Record<string, number | undefined> = {
@@ -25,7 +31,7 @@ function Navigation() {
     <nav aria-label="Sections">
       {SECTIONS.map(({ to, label, Icon }) => (
         <Link key={to} to={to} activeOptions={{ exact: to === '/', includeSearch: false }}>
-          <Icon /> {label} {Boolean(waiting[to]) && <span className="count">{waiting[to]}</span>}
+          <Icon /> {label} <Count of={waiting[to]} />
         </Link>
       ))}
     </nav>

@@ -19,6 +19,8 @@ interface Props<Point> {
   format: (value: number) => string;
   /** For counts, whose axis has no fractions. */
   isWhole?: boolean;
+  /** Where the axis ends while every value is zero. */
+  emptyTop?: number;
 }
 
 const HEIGHT = 132;
@@ -41,7 +43,7 @@ function loneSample({ data }: uPlot, series: number): number[] | null {
 }
 
 function optionsFor<Point>(
-  { lines, format, isWhole }: Props<Point>,
+  { lines, format, isWhole, emptyTop = 1 }: Props<Point>,
   box: HTMLElement,
   onHover: (index?: number) => void,
 ): uPlot.Options {
@@ -58,7 +60,7 @@ function optionsFor<Point>(
     legend: { show: false },
     cursor: { y: false, drag: { x: false } },
     hooks: { setCursor: [({ cursor }) => onHover(cursor.idx ?? undefined)] },
-    scales: { y: { range: (_, __, most) => [0, (most || 1) * 1.1] } },
+    scales: { y: { range: (_, __, most) => [0, (most || emptyTop) * 1.1] } },
     axes: [
       {
         ...axis,

@@ -16,6 +16,7 @@ interface TallyProps<Point> {
   points: Point[];
   lines: [Line<Point>, ...Line<Point>[]];
   format?: (value: number) => string;
+  emptyTop?: number;
 }
 
 /** A chart of something that adds up. Its total is that of the first line. */

@@ -18,10 +18,10 @@ function followRow({ target, currentTarget }: MouseEvent<HTMLTableRowElement>) {
 }
 
 /** Gives the first of many items, and a button for more. */
-export function useFirst<Item>(items: Item[]): [shown: Item[], more: ReactNode] {
-  const [limit, setLimit] = useState(SHOWN_AT_ONCE);
+export function useFirst<Item>(items: Item[], first = SHOWN_AT_ONCE): [shown: Item[], more: ReactNode] {
+  const [limit, setLimit] = useState(first);
   const more = items.length > limit && (
-    <button type="button" className="more" onClick={() => setLimit(limit * 2)}>
+    <button type="button" className="more" onClick={() => setLimit(limit * 4)}>
       Show more ({count(items.length - limit)} left)
     </button>
   );

@@ -1,4 +1,5 @@
 import type { QueryConfig } from 'pg';
+import { digest } from '../../core/hash.js';
 import type { Kind } from '../../core/state.js';
 import { type Amendment, indexedType, type JournalQuery, NOT_A_READ, type RecordQuery } from '../store.js';
 import { asJson, HAS_INDEXED_TYPE, JOURNAL_COLUMNS, keyColumn, runColumn, TYPE_COLUMN } from './columns.js';
@@ -61,7 +62,7 @@ export const recordsQuery = (kind: Kind, { where, search, permanent, before, lim
     limit,
   );
 
-export const journalQuery = (
+const rowsQuery = (
   {
     where: { run, ...fields } = {},
     mentioning,
@@ -90,6 +91,12 @@ export const journalQuery = (
     `ORDER BY journal.position ${newestFirst ? 'DESC' : ''}`,
     limit,
   );
+
+export function journalQuery(asked: JournalQuery, horizon?: string): QueryConfig {
+  const query = rowsQuery(asked, horizon);
+  // A trace asks this of every run, and planning it each time takes as long as running it.
+  return asked.withoutReads && asked.where?.run ? { ...query, name: digest(query.text) } : query;
+}
 
 export function amendQuery({ remove = [], erase = [], replace = [] }: Amendment): QueryConfig {
   return {

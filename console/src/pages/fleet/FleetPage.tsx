@@ -1,4 +1,5 @@
 import { Link } from '@tanstack/react-router';
+import { MICROS } from '../../../../src/core/units.js';
 import { reads } from '../../api/ahead.js';
 import { type Status, useLive, useStatusQuery } from '../../api/queries.js';
 import { StopButton } from '../../stop/StopButton.js';
@@ -32,6 +33,7 @@ const Traffic = () => (
           title="Spend"
           points={points}
           format={dollars}
+          emptyTop={MICROS}
           lines={[{ label: 'per 10s', tone: 'good', of: (each) => each.costMicros }]}
         />
         <Tally

@@ -13,16 +13,10 @@ import { Clock } from '../../ui/Time.js';
 import { Close, Export, type Incident, Quarantine, Reinstate } from './actions.js';
 import { Rollback } from './Rollback.js';
 
-/** A query, because Suspense would hold its placeholder for 300 ms however soon the code came. */
-const useGraph = () =>
-  useQuery({
-    queryKey: ['graph'],
-    queryFn: async () => (await import('./Graph.js')).Graph,
-    staleTime: 'static',
-    refetchInterval: false,
-  });
+const FIRST_MOMENTS = 50;
 
-function Spread({ incident, graph }: { incident: Incident; graph: ReturnType<typeof useGraph> }) {
+function Spread(incident: Incident) {
+  const graph = useQuery(reads.graph());
   const { runs, consumers, isWhole } = incident;
   const reach = `${plural(runs.length, 'run')}, ${plural(consumers.length, 'agent')} downstream`;
   return (
@@ -37,7 +31,7 @@ function Spread({ incident, graph }: { incident: Incident; graph: ReturnType<typ
 }
 
 function Moments({ timeline, momentsOmitted }: Incident) {
-  const [shown, more] = useFirst(timeline);
+  const [shown, more] = useFirst(timeline, FIRST_MOMENTS);
   return (
     <Panel
       title="Timeline"
@@ -146,7 +140,6 @@ const Actions = (incident: Incident) => (
 export function IncidentPage() {
   const id = usePageId();
   const query = useLive(reads.incident(id));
-  const graph = useGraph();
   const { data } = query;
   return (
     <Page
@@ -169,7 +162,7 @@ export function IncidentPage() {
             <Panel title="What happened" tone={incident.state === 'closed' ? undefined : 'bad'}>
               <Prose>{incident.reason}</Prose>
             </Panel>
-            <Spread incident={incident} graph={graph} />
+            <Spread {...incident} />
             <Rollback of={{ incident: incident.id }} known={incident.plan} onEnd={query.refetch} />
             <Moments {...incident} />
           </Split>

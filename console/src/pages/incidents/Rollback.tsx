@@ -15,6 +15,8 @@ import { PlanStep } from './PlanStep.js';
 
 type Plan = Output<'POST /api/rollbacks/plan'>;
 
+/** A long plan would bury the timeline that follows it. */
+const FIRST_STEPS = 20;
 const OPTIONS = { downstream: 'Also what others did with its output', duplicates: 'Only duplicates' };
 
 function Apply({ id, selection, steps }: Plan) {
@@ -74,7 +76,7 @@ const Progress = ({
 );
 
 function Steps({ steps }: Plan) {
-  const [shown, more] = useFirst(steps);
+  const [shown, more] = useFirst(steps, FIRST_STEPS);
   if (steps.length === 0) return <Empty>There is no write to undo.</Empty>;
   return (
     <>
