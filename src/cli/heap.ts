@@ -5,7 +5,7 @@ import { SECOND } from '../core/units.js';
 
 const MAX_YOUNG_BYTES = 12 * 2 ** 20;
 /** How far the heap may outgrow what is live, in percent. */
-const ROOM = { least: 30, most: 300 };
+const ROOM = { least: 15, most: 300 };
 /** The least room is enough once this much is old. */
 const LARGE_BYTES = 56 * 2 ** 20;
 
@@ -15,7 +15,7 @@ const isFull = (entry: PerformanceEntry & { detail?: { kind: number } }) =>
 const sizeOf = (space: string) =>
   getHeapSpaceStatistics().find(({ space_name }) => space_name === space)?.space_size ?? 0;
 
-/** Keeps the heap small, and gives it room only while full collections come more than once a second. */
+/** Keeps the heap small, and gives it room only while full collections come several times a second. */
 export function governHeap(): void {
   let room = ROOM.least;
   let lastFullAt = -Infinity;
@@ -34,8 +34,8 @@ export function governHeap(): void {
     for (const { startTime } of list.getEntries().filter(isFull)) {
       const gapMs = startTime - lastFullAt;
       lastFullAt = startTime;
-      if (gapMs > 4 * SECOND || sizeOf('old_space') > LARGE_BYTES) room = ROOM.least;
-      else if (gapMs < SECOND) room = Math.min(ROOM.most, 2 * room);
+      if (gapMs > 2 * SECOND || sizeOf('old_space') > LARGE_BYTES) room = ROOM.least;
+      else if (gapMs < SECOND / 3) room = Math.min(ROOM.most, 2 * room);
     }
     apply(sizeOf('new_space') < MAX_YOUNG_BYTES || room === ROOM.most);
   }).observe({ type: 'gc' });
