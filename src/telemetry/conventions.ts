@@ -30,7 +30,7 @@ export function subjectAttributes(kind: Call['kind'], server: string, name: stri
 /** A model API's lookups, such as its list of models, are no MCP calls. */
 export const kindOf = ({ kind, isModel }: Call): Call['kind'] => (isModel ? 'model' : kind);
 
-function operationOf({ kind, isModel, wire }: Call): string {
+export function operationOf({ kind, isModel, wire }: Call): string {
   if (kind === 'hook') return 'execute_tool';
   if (kind === 'model') return wire?.method.endsWith('embeddings') ? 'embeddings' : 'chat';
   return isModel ? kind : (wire?.method ?? METHODS[kind] ?? kind);

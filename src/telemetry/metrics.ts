@@ -28,13 +28,14 @@ function definer(startedAt: number) {
 function durationPoints(usage: Usage, side: 'whole' | 'upstream', isOfKind: (kind: string) => boolean) {
   return usage.tools
     .filter(({ kind }) => isOfKind(kind))
-    .flatMap(({ kind, server, name, durations }) =>
+    .flatMap(({ kind, server, name, operation, durations }) =>
       [...durations]
         .filter(([, sides]) => sides[side].count > 0)
         .map(([status, sides]): Point<unknown> => {
           const failure = status !== 'success' && { 'error.type': status };
           const attributes = {
             ...subjectAttributes(kind, server, name),
+            ...(kind === 'model' && { 'gen_ai.operation.name': operation }),
             'rpc.status_code': status,
             ...failure,
           };

@@ -71,6 +71,19 @@ describe.each(
     expect(await reasons()).toEqual([]);
   });
 
+  test('a kind that had no records is seen to have one, and to lose it', async () => {
+    const seen = () => store.transact((state) => ['a', 'b'].filter((id) => state.get('run', id)));
+    expect(await seen()).toEqual([]);
+    await put({ a: {} });
+    expect(await seen()).toEqual(['a']);
+    await store.transact((state) => [state.remove('run', 'a'), state.put('run', 'b', {})]);
+    expect(await seen()).toEqual(['b']);
+    await store.transact((state) => state.remove('run', 'b'));
+    expect(await seen()).toEqual([]);
+    await put({ a: {} });
+    expect(await seen()).toEqual(['a']);
+  });
+
   test('counts records by their fields, and finds text in the fields that are named', async () => {
     const runs = {
       a: { agent: 'support', tenant: 'acme', name: 'Ticket "7" 100%' },

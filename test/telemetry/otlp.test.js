@@ -160,15 +160,20 @@ test('a trace that the agent does not sample is passed on and not exported', asy
 });
 
 test('metrics arrive too', async () => {
-  const successes = () =>
+  const successes = (metric) =>
     collector
       .at('/v1/metrics')
       .at(-1)
       ?.json.resourceMetrics[0].scopeMetrics.flatMap(({ metrics }) => metrics)
-      .find(({ name, unit }) => name === 'mcp.server.operation.duration' && unit === 's')
-      ?.histogram.dataPoints.find(({ attributes }) => flat(attributes)['rpc.status_code'] === 'success')
-      .count;
-  await expect.poll(successes).toBe(upstream.callsTo('find').length);
+      .find(({ name, unit }) => name === metric && unit === 's')
+      ?.histogram.dataPoints.find(({ attributes }) => flat(attributes)['rpc.status_code'] === 'success');
+  await expect
+    .poll(() => successes('mcp.server.operation.duration')?.count)
+    .toBe(upstream.callsTo('find').length);
+  expect(flat(successes('gen_ai.client.operation.duration').attributes)).toMatchObject({
+    'gen_ai.operation.name': 'chat',
+    'gen_ai.request.model': 'gpt-4o',
+  });
 });
 
 test('the default is protobuf, and calls go on while the collector answers nothing', async () => {

@@ -21,7 +21,7 @@ export class Reader {
     this.#worker = new Worker(WORKER, {
       workerData: file,
       execArgv: [],
-      resourceLimits: { maxYoungGenerationSizeMb: 6 },
+      resourceLimits: { maxYoungGenerationSizeMb: 3 },
     });
     this.#worker.on('message', (reply: QueryReply) => this.#waiting.shift()?.(reply));
     this.#worker.on('error', ({ message }: Error) => (this.#failure = message));

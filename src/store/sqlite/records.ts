@@ -6,8 +6,7 @@ import { StoreError } from '../store.js';
 import { idColumn } from './ids.js';
 
 /** For each kind, in characters of JSON. A record that is known not to exist is kept as `false`. */
-const newCache = () =>
-  new LRUCache<string, object | false>({ maxSize: 2 * 2 ** 20, maxEntrySize: 16 * 1024 });
+const newCache = () => new LRUCache<string, object | false>({ maxSize: 2 ** 20, maxEntrySize: 16 * 1024 });
 const ENTRY_CHARS = 100;
 
 /** The records table behind a cache. One gateway owns the file, so the cache is never stale. */

@@ -40,6 +40,8 @@ export class ToolUsage {
     readonly kind: Call['kind'],
     readonly server: string,
     readonly name: string,
+    /** What its first call did. A model either chats or embeds. */
+    readonly operation = '',
   ) {}
 
   add(now: number, { startedAt, dispatchedAt, endedAt }: Flight, answer: Answer, status: Status): void {

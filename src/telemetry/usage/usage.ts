@@ -3,7 +3,7 @@ import type { Amounts } from '../../core/amounts.js';
 import type { Answer, Call } from '../../core/call.js';
 import type { RefusalCode } from '../../core/refusal.js';
 import type { Flight } from '../../gateway/flight.js';
-import { kindOf } from '../conventions.js';
+import { kindOf, operationOf } from '../conventions.js';
 import { type Status, statusOf } from '../status.js';
 import { Timeline } from './timeline.js';
 import { ToolUsage } from './tool-usage.js';
@@ -90,7 +90,7 @@ export class Usage {
     if (!tools) this.#servers.set(server, (tools = new Map()));
     let usage = tools.get(name);
     if (!usage) {
-      tools.set(name, (usage = new ToolUsage(kindOf(call), server, name)));
+      tools.set(name, (usage = new ToolUsage(kindOf(call), server, name, operationOf(call))));
       this.#toolCount++;
     }
     return usage;
