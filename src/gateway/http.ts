@@ -24,7 +24,9 @@ const utf8 = new TextDecoder('utf-8', { fatal: true });
 function readBytes(request: IncomingMessage, maxSize: number): Buffer | Promise<Buffer> {
   const tooLarge = () =>
     new HttpError(413, `The request is larger than ${maxSize} bytes (messages.maxSize).`);
-  if (request.complete && request.readableLength <= maxSize) return request.read() ?? Buffer.alloc(0);
+  const { complete, readableLength } = request;
+  // As a rule all of it is here already. Without a size, `read` would give only the first piece.
+  if (complete && readableLength <= maxSize) return request.read(readableLength) ?? Buffer.alloc(0);
   return new Promise((resolve, reject) => {
     if (Number(request.headers['content-length']) > maxSize) return reject(tooLarge());
     let chunks: Buffer[] = [];
