@@ -22,7 +22,7 @@ export interface Found extends Journaled {
   chain: string;
 }
 
-const SEARCH_MS = SECOND / 4;
+const SEARCH_MS = SECOND / 10;
 /** The journal's own upkeep would crowd out what people look for, so it shows only when asked for by type. */
 const QUIET = new Set(['checkpoint', 'gap']);
 
@@ -54,7 +54,7 @@ const isIndexed = ({ run, type, ...others }: Filter) =>
   Boolean(run) ||
   (indexedType({ type }) !== undefined && Object.values(others).every((each) => each === undefined));
 
-/** Looks for about a quarter of a second. `next` is set while there is more to look through, even if nothing was found. */
+/** Looks for about a tenth of a second. `next` is set while there is more to look through, even if nothing was found. */
 export async function search(store: Store, asked: Search): Promise<{ entries: Found[]; next?: number }> {
   const { where, since, until, newestFirst, limit } = asked;
   const deadline = Date.now() + SEARCH_MS;

@@ -70,7 +70,7 @@ export async function viewIncident(
 ) {
   const { id, agent, tenant } = incident;
   const span = spanOf(incident);
-  const selection = { incident: id, until: Date.now() };
+  const selection = { incident: id, until: store.now() };
   const scope = traced ?? (await traceScope(store, span));
   const own = scope.runs.flatMap(({ depth, entries }) => (depth === 0 ? entries : []));
   const [all, revisions, snapshots, probation, rollbacks] = await Promise.all([

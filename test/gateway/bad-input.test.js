@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import { connect as dial } from 'node:net';
-import { text } from 'node:stream/consumers';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { connect, post, textOf } from '../support/clients.js';
 import { launch } from '../support/launch.js';
@@ -130,14 +129,11 @@ test('nesting of exactly 128 passes', async () => {
   expect((await post(gateway, key, nested(128))).text).toContain('taken');
 });
 
-test('a body that arrives at once, but in many pieces, is read whole', async () => {
-  const { hostname, port } = new URL(gateway.url);
-  const head = `POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${key}\r\nConnection: close\r\n`;
-  const pieces = Array.from(callWith('{"in":"pieces"}'), (char) => `1\r\n${char}\r\n`).join('');
-  const socket = dial(port, hostname);
-  socket.write(
-    `${head}Content-Type: application/json\r\nTransfer-Encoding: chunked\r\n\r\n${pieces}0\r\n\r\n`,
-  );
-  expect(await text(socket)).toContain('taken');
-  expect(server.callsTo('take').at(-1).args).toEqual({ in: 'pieces' });
+test('a body is read whole, whether it comes in one read of its socket or in several', async () => {
+  for (const kilobytes of [63, 64, 65, 100, 128, 300]) {
+    const args = { text: 'x'.repeat(kilobytes * 1024) };
+    const body = callWith(JSON.stringify(args));
+    expect(await statusLineFor(`Content-Length: ${body.length}\r\n\r\n${body}`)).toBe('HTTP/1.1 200 OK');
+    expect(server.callsTo('take').at(-1).args).toEqual(args);
+  }
 });

@@ -56,7 +56,7 @@ async function resolveSubject(services: Services, given: Subject): Promise<Omit<
   return {
     agent,
     tenant: given.tenant ?? alert?.affected.tenant,
-    since: (alert?.at ?? Date.now()) - DEFAULT_DOUBT_MS,
+    since: (alert?.at ?? gateway.store.now()) - DEFAULT_DOUBT_MS,
   };
 }
 

@@ -39,7 +39,7 @@ async function resolveSelection(services: Services, given: z.output<typeof selec
       'invalid',
       'Choose what to roll back: one of a run, an incident, or an agent with a time to go back to.',
     );
-  const selection: Selection = { ...given, until: given.until ?? Date.now() };
+  const selection: Selection = { ...given, until: given.until ?? services.gateway.store.now() };
   if (given.incident !== undefined) {
     const incident = await findIncident(services, given.incident);
     return { selection: { ...selection, incident: incident.id }, span: spanOf(incident) };
