@@ -18,6 +18,8 @@ export class Contents {
   extraTokens = 0;
   /** Something in it stands for tokens that only the provider can count. */
   isOpaque = false;
+  /** It asks OpenAI to keep a part in the cache for longer, at a higher rate. */
+  cachesLong = false;
   readonly features = new Set<string>();
 
   constructor(private readonly tokensOfItem: (id: string) => number | undefined) {}
@@ -38,6 +40,10 @@ export class Contents {
     }
   }
 
+  addCacheOptions(options: Json | undefined): void {
+    if (isObject(options) && (options.ttl ?? '30m') !== '30m') this.cachesLong = true;
+  }
+
   addBlocks(blocks: Json | undefined): void {
     if (isObject(blocks)) this.#addBlock(blocks);
     else for (const block of objectsIn(blocks)) this.#addBlock(block);
@@ -54,19 +60,27 @@ export class Contents {
     } else if (type === 'input_audio' || block.audio) this.features.add('audio');
     else if (type !== 'reasoning' && !TEXT.test(type)) {
       this.isOpaque = true;
-      // Tools can also be added in the middle of a conversation.
-      const { definition } = objectIn(block.tool);
-      this.addTools(definition ? [definition] : block.tools);
+      this.addTools(toolsAddedBy(block));
     }
+    this.addCacheOptions(block.prompt_cache_breakpoint);
     // Whatever it calls itself: a provider ignores the members that it does not expect.
     this.addBlocks(block.content);
     this.addBlocks(block.output);
   }
 }
 
+/** Tools can also be added in the middle of a conversation: as a list, as one entry, or by an update's entries. */
+function toolsAddedBy({ tool, tools }: JsonObject): Json[] {
+  if (Array.isArray(tools)) return tools;
+  const { add, replace } = objectIn(tools);
+  return [objectIn(tool), ...objectsIn(add), ...objectsIn(replace)].flatMap(
+    ({ definition }) => definition ?? [],
+  );
+}
+
 function isRunByAgent(type: string, { environment, execution }: JsonObject): boolean {
   if (type === 'shell') return (objectIn(environment).type ?? 'local') === 'local';
-  return type === 'tool_search' ? execution === 'client' : OWN_TOOLS.test(type);
+  return type === 'tool_search' || type === 'video_read' ? execution === 'client' : OWN_TOOLS.test(type);
 }
 
 const imageData = ({ image_url: url, source }: JsonObject) =>

@@ -41,6 +41,7 @@ export interface InputBound {
   /** How far above the truth it may be. */
   slack: number;
   features: Set<string>;
+  cachesLong: boolean;
   /** Keeps the provider's count, to bound the conversation's next call. */
   remember(reply: Reply): void;
 }
@@ -66,6 +67,7 @@ export class Conversations {
       return stored?.reader === reader ? stored.tokens : undefined;
     };
     const contents = new Contents(tokensOf);
+    contents.addCacheOptions(body.prompt_cache_options);
     contents.addTools(body.tools);
     contents.addBlocks(body[api.system]);
     contents.addBlocks(body[api.history]);
@@ -89,6 +91,7 @@ export class Conversations {
       tokens,
       slack,
       features: contents.features,
+      cachesLong: contents.cachesLong,
       remember: ({ usage, id, itemIds, text }) => {
         if (!usage) return;
         if (id && body.store !== false) {

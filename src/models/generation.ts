@@ -113,7 +113,8 @@ export class Generation implements Dispatcher, Reader {
     return (chunk: string) => {
       const isFramed = feed(chunk);
       const { opening } = this.#reply;
-      if (opening && this.call.demand) this.call.atMost ??= this.#quote.atMost(opening, settings.maxTokens);
+      if (opening && this.call.demand)
+        this.call.atMost ??= this.#quote.atMost(opening, settings.maxTokens, this.#reply);
       return isFramed;
     };
   }
@@ -140,7 +141,7 @@ export class Generation implements Dispatcher, Reader {
       // llama.cpp counts only one of several choices.
       if (this.#quote.shape.choices > 1)
         usage.output = Math.max(usage.output, Math.floor(reply.characters / 6));
-      result.used = this.call.demand ? this.#quote.spent(usage, reply.tier) : UNBILLED;
+      result.used = this.call.demand ? this.#quote.spent(usage, reply) : UNBILLED;
       result.usage = {
         inputTokens: usage.input,
         outputTokens: usage.output,

@@ -27,10 +27,6 @@ export class Outlet {
 
   constructor(readonly response: ServerResponse) {}
 
-  get isStreaming(): boolean {
-    return this.response.headersSent;
-  }
-
   send(status: number, upstream: IncomingHttpHeaders, body: string): void {
     sendText(this.response, status, relayed(upstream), [body]);
   }

@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import type * as PriceTable from '@pydantic/genai-prices';
 import { LRUCache } from 'lru-cache';
 import { matching } from '../config/glob.js';
 import { library } from '../config/library.js';
 import type { PriceSettings, ProviderSettings, RateSettings } from '../config/models.js';
 import { microsOf } from '../core/demand.js';
-import { MICROS, MINUTE } from '../core/units.js';
+import { HOUR, MICROS, MINUTE } from '../core/units.js';
 import type { Usage } from './apis/api.js';
 
 const priceTable = library<typeof PriceTable>('@pydantic/genai-prices');
@@ -24,12 +25,27 @@ const FREE: PriceSettings = { input: 0, output: 0 };
 const LONG_CONTEXT = 1_000_000;
 /** These cost no more than the standard tier, whose price is therefore a bound. */
 const STANDARD_TIERS = new Set(['auto', 'default', 'flex', 'standard', 'standard_only']);
+/** What a model may write without being asked to. Its usage does not tell these apart in any one way. */
+const OUTPUT_KEYS = ['', '_reasoning', '_citation', '_image', '_video'].map((kind) => `output${kind}_mtok`);
+const KEPT_MS = MINUTE;
 
+/** It never falls as the prompt grows, so the rate for a bound on a prompt is a bound too. */
 function rateOf(listed: PriceTable.ModelPrice[string]): Rate {
   const { base, tiers } = typeof listed === 'object' ? listed : { base: listed ?? 0, tiers: [] };
-  return (inputTokens) =>
-    Math.round((tiers.findLast(({ start }) => inputTokens > start)?.price ?? base) * MICROS);
+  return (inputTokens) => {
+    let most = base;
+    for (const { start, price } of tiers) if (inputTokens > start) most = Math.max(most, price);
+    return Math.round(most * MICROS);
+  };
 }
+
+const times =
+  (factor: number, rate: Rate): Rate =>
+  (tokens) =>
+    Math.round(factor * rate(tokens));
+
+const dearest = ([first = () => 0, ...others]: Rate[]): Rate =>
+  others.reduce((one, other) => (tokens) => Math.max(one(tokens), other(tokens)), first);
 
 /** Both vendors charge these multiples for writing to a cache. */
 const withDefaults = (rates: RateSettings): Usage => ({
@@ -56,30 +72,28 @@ function configured(settings: PriceSettings): Price {
 }
 
 export const atPremium = (price: Price, factor: number): Price =>
-  factor === 1
-    ? price
-    : { ...price, ...eachRate((kind) => (tokens) => Math.round(factor * price[kind](tokens))) };
+  factor === 1 ? price : { ...price, ...eachRate((kind) => times(factor, price[kind])) };
 
-function listed(providerId: string, model: string, tier?: string): Price | undefined {
-  const found = priceTable().calcPrice({}, model, {
-    providerId,
-    priceContext: tier ? { service_tier: tier } : undefined,
-  });
+function listedAt(time: number, providerId: string, model: string, tier?: string): Price | undefined {
+  const lookUp = (priceContext?: PriceTable.PriceContext) =>
+    priceTable().calcPrice({}, model, { providerId, priceContext, timestamp: new Date(time) });
+  const found = lookUp(tier ? { service_tier: tier } : undefined);
   const prices = found?.model_price;
   if (!found || prices?.input_mtok === undefined) return undefined;
-  const isKnownTier = found.model.price_variants?.some(({ when }) => when.service_tier === tier);
-  if (tier && !isKnownTier && !STANDARD_TIERS.has(tier)) return undefined;
+  // The library falls back to the standard price without a word, as for OpenAI's tiers on Azure.
+  if (tier && !STANDARD_TIERS.has(tier) && isDeepStrictEqual(prices, lookUp()?.model_price)) return undefined;
   const window = found.model.context_window;
   // A price for prompts beyond the window shows that the window can be raised.
   const { tiers = [] } = typeof prices.input_mtok === 'object' ? prices.input_mtok : {};
   const isExtensible = tiers.some(({ start }) => start >= (window ?? Infinity));
-  const [output, reasoning] = [rateOf(prices.output_mtok), rateOf(prices.output_reasoning_mtok)];
+  const cacheWrite = rateOf(prices.cache_write_mtok ?? prices.input_mtok);
   return {
     input: rateOf(prices.input_mtok),
-    output: (tokens) => Math.max(output(tokens), reasoning(tokens)),
+    output: dearest(OUTPUT_KEYS.flatMap((key) => prices[key] ?? []).map(rateOf)),
     cacheRead: rateOf(prices.cache_read_mtok ?? prices.input_mtok),
-    cacheWrite: rateOf(prices.cache_write_mtok ?? prices.input_mtok),
-    cacheWrite1h: rateOf(prices.cache_write_1h_mtok ?? prices.cache_write_mtok ?? prices.input_mtok),
+    cacheWrite,
+    // The table lacks OpenAI's 12-hour rate. Its notes put that at 1.6 or 2 times the short one, by model.
+    cacheWrite1h: prices.cache_write_1h_mtok ? rateOf(prices.cache_write_1h_mtok) : times(2, cacheWrite),
     requestMicros: Math.ceil(rateOf(prices.requests_kcount)(0) / 1000),
     contextTokens: isExtensible ? LONG_CONTEXT : window,
     hasOutput: prices.output_mtok !== undefined,
@@ -88,8 +102,7 @@ function listed(providerId: string, model: string, tier?: string): Price | undef
 
 /** One provider's prices: the config's, then the price library's. */
 export class Prices {
-  // Some prices change with the date or the time of day.
-  readonly #known = new LRUCache<string, { price?: Price }>({ max: 1000, ttl: MINUTE, ttlResolution: 1000 });
+  readonly #known = new LRUCache<string, { price?: Price }>({ max: 1000, ttl: KEPT_MS, ttlResolution: 1000 });
   /** Unset for a URL that the library does not know. */
   readonly vendor?: string;
 
@@ -106,17 +119,24 @@ export class Prices {
   }
 
   #find(model: string, tier?: string): Price | undefined {
-    const { api, prices, premiums, local } = this.settings;
-    const vendor = this.vendor ?? api;
+    const { prices, premiums, local } = this.settings;
     const own = matching(prices, model).at(-1)?.[1];
     if (local) return configured(own ?? FREE);
     if (tier && Object.hasOwn(premiums, tier)) {
       const standard = this.of(model);
       return standard && atPremium(standard, premiums[tier] as number);
     }
-    if (!own) return listed(vendor, model, tier);
+    if (!own) return this.#listed(model, tier);
     if (tier && !STANDARD_TIERS.has(tier)) return undefined;
-    return { ...configured(own), contextTokens: listed(vendor, model)?.contextTokens };
+    return { ...configured(own), contextTokens: this.#listed(model)?.contextTokens };
+  }
+
+  /** Some prices change with the date or the time of day. A call that may meet a change gets the dearer side. */
+  #listed(model: string, tier?: string): Price | undefined {
+    const { api, timeout } = this.settings;
+    const after = (ms: number) => listedAt(Date.now() + ms, this.vendor ?? api, model, tier);
+    const [first, last] = [after(0), after(KEPT_MS + Math.min(timeout, HOUR))];
+    return first && last ? { ...first, ...eachRate((kind) => dearest([first[kind], last[kind]])) } : first;
   }
 }
 

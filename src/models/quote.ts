@@ -1,6 +1,6 @@
 import type { Demand, Spend } from '../core/demand.js';
 import { type Refusal, refusal } from '../core/refusal.js';
-import { type Shape, textIn, type Usage } from './apis/api.js';
+import { type Reply, type Shape, textIn, type Usage } from './apis/api.js';
 import { chat } from './apis/chat.js';
 import type { InputBound } from './conversations.js';
 import { atPremium, costOf, type InputKind, type Price, worstRates } from './prices.js';
@@ -15,9 +15,10 @@ const LOOSE_TOKENS = 4096;
 const CONTEXT_MARGIN = 1.05;
 
 /** Anthropic writes to its cache, at a higher rate, only where a request says so. An escape could hide that. */
-function inputKinds({ api, text }: Prompt): InputKind[] {
+function inputKinds({ api, text }: Prompt, { cachesLong }: InputBound): InputKind[] {
   const mentions = (word: string) => text.includes(word) || /\\u00[3-7]/.test(text);
-  if (api.path !== '/messages') return ['input', 'cacheRead', 'cacheWrite'];
+  if (api.path !== '/messages')
+    return ['input', 'cacheRead', cachesLong ? 'cacheWrite1h' : 'input', 'cacheWrite'];
   if (!mentions('cache_control')) return ['input', 'cacheRead'];
   return ['input', 'cacheRead', 'cacheWrite', mentions('"1h"') ? 'cacheWrite1h' : 'input'];
 }
@@ -35,7 +36,7 @@ export class Quote {
   constructor(
     private readonly provider: Provider,
     private readonly prompt: Prompt,
-    input: InputBound,
+    private readonly input: InputBound,
   ) {
     const { api, body, model } = prompt;
     this.shape = api.shapeOf(body);
@@ -50,10 +51,10 @@ export class Quote {
     this.#isCountable = hasCounter && input.slack > LOOSE_TOKENS;
   }
 
-  #priceIn(tier: string | undefined): Price | undefined {
+  #priceIn(tier: string | undefined, premiums = this.#premiums): Price | undefined {
     const { prices, settings } = this.provider;
     const price = prices.of(this.prompt.model, tier);
-    const factor = this.#premiums.reduce((product, each) => product * (settings.premiums[each] ?? 1), 1);
+    const factor = premiums.reduce((product, each) => product * (settings.premiums[each] ?? 1), 1);
     return price && atPremium(price, factor);
   }
 
@@ -104,7 +105,7 @@ export class Quote {
     const price = this.#price;
     if (!price) return undefined;
     const inputTokens = this.#inputTokens;
-    const { inputRate, outputRate } = worstRates(price, inputTokens, inputKinds(prompt));
+    const { inputRate, outputRate } = worstRates(price, inputTokens, inputKinds(prompt, this.input));
     return {
       inputTokens,
       inputRate,
@@ -118,15 +119,20 @@ export class Quote {
     };
   }
 
-  spent(usage: Usage, tier?: string): Spend {
-    // The provider says which tier served the call, and that may not be the one asked for.
-    const price = (tier && this.#priceIn(tier)) || (this.#price as Price);
+  /** The provider says which tier and region served the call, and those may not be the ones asked for. */
+  spent(usage: Usage, { tier, region }: Pick<Reply, 'tier' | 'region'> = {}): Spend {
+    const { body } = this.prompt;
+    const isDefault = region && !body.inference_geo && Object.hasOwn(this.provider.settings.premiums, region);
+    const served = isDefault
+      ? this.#priceIn(textIn(body.service_tier), [...this.#premiums, region])
+      : tier && this.#priceIn(tier);
+    const price = served || (this.#price as Price);
     return { costMicros: costOf(price, usage) + this.#surcharge, tokens: usage.input + usage.output };
   }
 
   /** The most that a stream can cost which gave its input's count and then no more. */
-  atMost(opening: Usage, cap: number): Spend | undefined {
-    return this.#features.length > 0 ? undefined : this.spent({ ...opening, output: cap });
+  atMost(opening: Usage, cap: number, reply: Reply): Spend | undefined {
+    return this.#features.length > 0 ? undefined : this.spent({ ...opening, output: cap }, reply);
   }
 
   get #surcharge(): number {

@@ -7,6 +7,7 @@ export interface Usage {
   output: number;
   cacheRead: number;
   cacheWrite: number;
+  /** Written for longer than the default: an hour at Anthropic, 12 hours at OpenAI. */
   cacheWrite1h: number;
 }
 
@@ -26,6 +27,7 @@ export interface FunctionResult {
 export class Reply {
   model?: string;
   tier?: string;
+  region?: string;
   text = '';
   /** By their place in the answer. */
   readonly calls = new Map<number, FunctionCall>();

@@ -72,6 +72,7 @@ export const messages: Api = {
     'output_config',
     'output_format',
     'context_management',
+    'resumption',
   ]),
 
   shapeOf: (body) => ({
@@ -119,6 +120,7 @@ export const messages: Api = {
     for (const [index, block] of blocksOf(content, 'tool_use').entries())
       reply.calls.set(index, callOf(block));
     reply.usage = usageOf(objectIn(usage));
+    reply.region = textIn(objectIn(usage).inference_geo);
   },
 
   readFrame(frame, reply) {
@@ -130,7 +132,8 @@ export const messages: Api = {
     } else if (frame.type === 'message_start') {
       const { model, usage } = objectIn(frame.message);
       reply.model = textIn(model);
-      reply.totals = objectIn(usage);
+      reply.totals = { ...objectIn(usage) };
+      reply.region = textIn(reply.totals.inference_geo);
       reply.opening = usageOf(reply.totals);
     } else if (frame.type === 'message_delta' && frame.usage) {
       for (const [name, total] of Object.entries(objectIn(frame.usage)))

@@ -8,6 +8,8 @@ export function readUsage(value: JsonObject, reply: Reply, inputName: string, ou
   // A server that cannot count reports zeros.
   if (input === 0) return;
   const details = objectIn(usage[`${inputName}_details`]);
+  const written = tokensIn(details.cache_write_tokens);
+  const forLong = Math.min(written, tokensIn(objectIn(details.cache_write_tokens_details).ttl_12h_tokens));
   reply.model = textIn(value.model);
   reply.tier = textIn(value.service_tier);
   reply.usage = {
@@ -15,8 +17,8 @@ export function readUsage(value: JsonObject, reply: Reply, inputName: string, ou
     // Some servers count reasoning only in the total.
     output: Math.max(tokensIn(usage[outputName]), tokensIn(usage.total_tokens) - input),
     cacheRead: tokensIn(details.cached_tokens),
-    cacheWrite: tokensIn(details.cache_write_tokens),
-    cacheWrite1h: 0,
+    cacheWrite: written - forLong,
+    cacheWrite1h: forLong,
   };
 }
 
