@@ -29,7 +29,7 @@ export interface Format {
   /** The event before a tool, then those after it. */
   events: [before: string, ...after: string[]];
   /** One element of an event's list in the settings. */
-  entry: (command: string) => object;
+  entry: (command: string, event: string) => object;
   report(payload: Payload): NonNullable<ToolUse['report']>;
   /** Most hosts would take a spoken "allow" as leave to skip their own prompt. */
   allow?: object;
@@ -45,9 +45,11 @@ export const HOST_TIMEOUT_SECONDS = 90;
 
 const textOf = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value ?? ''));
 const halt = (stopReason: string, isFinal = true) => isFinal && { continue: false, stopReason };
-const commandEntry = (timeout: number) => (command: string) => ({
-  hooks: [{ type: 'command', command, timeout }],
-});
+/** Without `onFailure`, these hosts run the tool if its hook cannot start or times out. */
+const blockingEntry = (command: string, event: string) => {
+  const onFailure = event === 'PreToolUse' ? 'block' : undefined;
+  return { hooks: [{ type: 'command', command, timeout: HOST_TIMEOUT_SECONDS, onFailure }] };
+};
 const addContext = (hookEventName: string, additionalContext: string) => ({
   hookSpecificOutput: { hookEventName, additionalContext },
 });
@@ -59,7 +61,7 @@ export const FORMATS: Record<HostName, Format> = {
   'claude-code': {
     settings: { project: '.claude/settings.local.json', user: '.claude/settings.json' },
     events: ['PreToolUse', 'PostToolUse', 'PostToolUseFailure'],
-    entry: commandEntry(HOST_TIMEOUT_SECONDS),
+    entry: blockingEntry,
     report({ tool_response, error }) {
       if (error !== undefined) return { text: textOf(error), failed: true };
       const { stdout, stderr, filePath, originalFile } = Object(tool_response) as Record<string, unknown>;
@@ -78,7 +80,7 @@ export const FORMATS: Record<HostName, Format> = {
   'gemini-cli': {
     settings: { project: '.gemini/settings.json', user: '.gemini/settings.json' },
     events: ['BeforeTool', 'AfterTool'],
-    entry: commandEntry(HOST_TIMEOUT_SECONDS * 1000),
+    entry: (command) => ({ hooks: [{ type: 'command', command, timeout: HOST_TIMEOUT_SECONDS * 1000 }] }),
     report({ tool_response }) {
       const { llmContent, error } = Object(tool_response) as Record<string, unknown>;
       // Every command has a process group of its own, which would make the same output look new.
@@ -93,7 +95,7 @@ export const FORMATS: Record<HostName, Format> = {
   codex: {
     settings: { project: '.codex/hooks.json', user: '.codex/hooks.json' },
     events: ['PreToolUse', 'PostToolUse'],
-    entry: commandEntry(HOST_TIMEOUT_SECONDS),
+    entry: blockingEntry,
     report: ({ tool_response }) => ({ text: textOf(tool_response), failed: false }),
     deny: denyPermission,
     withhold: (reason) => ({ decision: 'block', reason }),

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { withHook, withoutHook } from './settings.js';
 
 const COMMAND = 'node main.js hook codex --link file';
-const OWN = { hooks: [{ type: 'command', command: COMMAND, timeout: 90 }] };
+const OWN = { hooks: [{ type: 'command', command: COMMAND, timeout: 90, onFailure: 'block' }] };
 const OTHER = { matcher: 'Bash', hooks: [{ type: 'command', command: 'lint, "all" // of it' }] };
 
 function strictly(text) {
@@ -46,3 +46,11 @@ test('an entry that the user has moved is removed alone, and the comments around
   });
   await fc.assert(property, { seed: 1 });
 });
+
+test.each(['claude-code', 'codex'])(
+  'a hook of %s that fails blocks the tool, and hides no result',
+  (host) => {
+    const { PreToolUse, PostToolUse } = strictly(withHook('{}', host, COMMAND)).hooks;
+    expect([PreToolUse, PostToolUse].map(([{ hooks }]) => hooks[0].onFailure)).toEqual(['block', undefined]);
+  },
+);

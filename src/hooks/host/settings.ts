@@ -54,7 +54,7 @@ export function withHook(text: string, host: HostName, command: string): string 
   for (const event of events.toReversed()) {
     if (hooksIn(text)[event] === undefined) text = prepend(text, ['hooks'], [], event);
     if (!Array.isArray(hooksIn(text)[event])) throw new Error(`hooks.${event} is not a list`);
-    text = prepend(text, ['hooks', event], entry(command));
+    text = prepend(text, ['hooks', event], entry(command, event));
   }
   return text;
 }
