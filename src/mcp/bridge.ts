@@ -35,10 +35,10 @@ export class Bridge {
     try {
       message = JSON.parse(text) as Json;
     } catch (error) {
-      return this.#reject('null', CODES.parse, `That line is not JSON: ${messageOf(error)}`);
+      return this.#reject(undefined, CODES.parse, `That line is not JSON: ${messageOf(error)}`);
     }
     if (!isObject(message))
-      return this.#reject('null', CODES.invalidRequest, 'Send one JSON-RPC message on each line.');
+      return this.#reject(undefined, CODES.invalidRequest, 'Send one JSON-RPC message on each line.');
     const members = membersOf(text);
     const id = message.method === undefined ? undefined : members.get('id');
     if (message.method === 'notifications/cancelled') {
@@ -114,7 +114,7 @@ export class Bridge {
     return sending;
   }
 
-  #reject(id: string, code: number, message: string): void {
+  #reject(id: string | undefined, code: number, message: string): void {
     this.#write(responseText(id, 'error', new RpcError(code, message).text));
   }
 

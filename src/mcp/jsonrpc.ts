@@ -63,8 +63,9 @@ export const requestText = (id: string | number, method: string, params: string)
 export const notificationText = (method: string, params = '{}') =>
   `{"jsonrpc":"2.0","method":${JSON.stringify(method)},"params":${params}}`;
 
-export const responsePieces = (id: string, member: 'result' | 'error', body: string) => [
-  `{"jsonrpc":"2.0","id":${id},"${member}":`,
+/** Where a request's id could not be read, MCP leaves it out and JSON-RPC's `null` is not allowed. */
+export const responsePieces = (id: string | undefined, member: 'result' | 'error', body: string) => [
+  id ? `{"jsonrpc":"2.0","id":${id},"${member}":` : `{"jsonrpc":"2.0","${member}":`,
   body,
   '}',
 ];

@@ -133,7 +133,7 @@ const bridge = async (env, input) => {
 test('connect answers every line before it exits, even a broken one', async () => {
   const input = `not json\n${request(7, 'tools/call', { name: 'echo', arguments: { message: 'piped' } })}`;
   expect(await bridge({ FIREBREAK_KEY: key }, input)).toMatchObject([
-    { id: null, error: { code: -32700 } },
+    { error: { code: -32700 } },
     { id: 7, result: { content: [{ text: 'Echo: piped' }] } },
   ]);
 });

@@ -1,4 +1,5 @@
 // What the specification requires and the conformance suite does not ask, and servers that break it.
+import { ElicitRequestSchema, JSONRPCMessageSchema } from '@modelcontextprotocol/sdk/types.js';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { post, refusalOf } from '../support/clients.js';
 import { launch } from '../support/launch.js';
@@ -15,6 +16,7 @@ let polledId;
 let gateway;
 let key;
 let servers;
+let config;
 
 beforeAll(async () => {
   const old = await startScriptedServer('old', {
@@ -45,11 +47,23 @@ beforeAll(async () => {
   const modern = await startScriptedServer('new', {
     tools: {
       by_url: asks({
-        q: { method: 'elicitation/create', params: { mode: 'url', url: 'https://a.example' } },
+        q: {
+          method: 'elicitation/create',
+          params: { mode: 'url', message: 'Sign in', url: 'https://a.example' },
+        },
       }),
       by_form: asks({ q: { method: 'elicitation/create', params: {} } }),
       with_tools: asks({ q: { method: 'sampling/createMessage', params: { tools: [] } } }),
       roots: asks({ q: { method: 'roots/list' } }),
+      listed: () => ({ resultType: 'complete', content: [], structuredContent: [1, 2] }),
+      slow_form({ inputResponses, _meta: { progressToken } }, { id, response }) {
+        if (!inputResponses) return asks({ q: { method: 'elicitation/create', params: {} } })();
+        const events = [
+          { method: 'notifications/progress', params: { progressToken, progress: 1 } },
+          { id, result: done },
+        ].map((message) => `data: ${JSON.stringify({ jsonrpc: '2.0', ...message })}\n\n`);
+        return void response.writeHead(200, EVENTS).end(events.join(''));
+      },
       garbled: asks(['a', 'b']),
       task: () => ({ resultType: 'task', taskId: 'later' }),
       deep: () => `{"content":[],"structuredContent":${'{"a":'.repeat(1e5)}1${'}'.repeat(1e5)}}`,
@@ -61,13 +75,14 @@ beforeAll(async () => {
     'resources/read': () => ({ resultType: 'complete', contents: [], ttlMs: -1 }),
   });
   servers = { old, modern };
-  gateway = await launch({
+  config = {
     servers: { old: { url: old.url }, modern: { url: modern.url }, rooted: { url: modern.url, roots: true } },
     agents: {
       agent: { tenant: 'acme', tools: ['old.*', 'modern.*', 'rooted.*'], loops: 'off' },
       reader: { tenant: 'acme', tools: ['old.resource:file:///work/*'] },
     },
-  });
+  };
+  gateway = await launch(config);
   key = await gateway.key('agent');
   await serversUp(gateway);
 });
@@ -80,8 +95,9 @@ afterAll(async () => {
 });
 
 /** A new-era request. */
-async function ask(server, method, params = {}, capabilities = {}, secret = key) {
+async function send(server, method, params = {}, capabilities = {}, secret = key) {
   const _meta = {
+    ...params._meta,
     'io.modelcontextprotocol/protocolVersion': '2026-07-28',
     'io.modelcontextprotocol/clientCapabilities': capabilities,
   };
@@ -91,8 +107,10 @@ async function ask(server, method, params = {}, capabilities = {}, secret = key)
     'mcp-name': params.name ?? params.uri ?? '',
   };
   const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method, params: { ...params, _meta } });
-  return JSON.parse((await post(gateway, secret, body, { path: `/mcp/${server}`, headers })).text);
+  return (await post(gateway, secret, body, { path: `/mcp/${server}`, headers })).text;
 }
+const ask = async (...request) => JSON.parse(await send(...request));
+const firstEvent = (text) => JSON.parse(/^data: (.*)/m.exec(text)[1]);
 const call = (server, name, capabilities) => ask(server, 'tools/call', { name }, capabilities);
 
 test('an empty cursor leads to a page, and is the end for a server that means it so', async () => {
@@ -130,6 +148,10 @@ test("a server gets an agent's roots only where the config says so", async () =>
   expect((await call('modern', 'roots', { roots: {} })).error.message).toContain('`roots: true`');
   expect(servers.modern.seen.at(-1)).not.toContain('"roots":');
   expect((await call('rooted', 'roots', { roots: {} })).result.resultType).toBe('input_required');
+
+  gateway.writeConfig({ ...config, servers: { ...config.servers, rooted: config.servers.modern } });
+  await gateway.api('POST /api/reload');
+  expect((await call('rooted', 'roots', { roots: {} })).error.message).toContain('`roots: true`');
 });
 
 test('a tool whose x-mcp-header breaks the rules is left out', async () => {
@@ -166,4 +188,45 @@ test('a stream is not opened under an unknown protocol version', async () => {
     'mcp-protocol-version': '1999-01-01',
   };
   expect((await fetch(`${gateway.url}/mcp`, { headers })).status).toBe(400);
+});
+
+const oldEra = (method, params) => JSON.stringify({ jsonrpc: '2.0', id: 1, method, params });
+
+test("a new-era server's question by URL reaches an old-era client with the id that it requires", async () => {
+  const capabilities = { elicitation: { url: {} } };
+  const opened = await post(gateway, key, oldEra('initialize', { capabilities }));
+  const { body } = await fetch(`${gateway.url}/mcp/modern`, {
+    method: 'POST',
+    headers: {
+      authorization: `Bearer ${key}`,
+      'content-type': 'application/json',
+      'mcp-session-id': opened.headers.get('mcp-session-id'),
+    },
+    body: oldEra('tools/call', { name: 'by_url', arguments: { era: 'old' } }),
+  });
+  const { value } = await body.pipeThrough(new TextDecoderStream()).getReader().read();
+  expect(ElicitRequestSchema.parse(firstEvent(value)).params.url).toBe('https://a.example');
+});
+
+test('a result that is only a list reaches an old-era client as text', async () => {
+  const { text } = await post(gateway, key, oldEra('tools/call', { name: 'modern_listed' }));
+  expect(JSON.parse(text).result).toEqual({ content: [{ type: 'text', text: '[1,2]' }] });
+});
+
+test('progress after a question bears the token of the request that brought the answer', async () => {
+  const round = (progressToken, more) =>
+    send(
+      'modern',
+      'tools/call',
+      { name: 'slow_form', _meta: { progressToken }, ...more },
+      { elicitation: {} },
+    );
+  const { requestState } = JSON.parse(await round('first')).result;
+  const events = await round('second', { requestState, inputResponses: { q: { action: 'accept' } } });
+  expect(firstEvent(events).params).toEqual({ progressToken: 'second', progress: 1 });
+});
+
+test('the error for a request with no readable id is a valid message', async () => {
+  const { text } = await post(gateway, key, 'not json');
+  expect(JSONRPCMessageSchema.parse(JSON.parse(text)).error.code).toBe(-32700);
 });

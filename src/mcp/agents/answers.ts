@@ -22,7 +22,13 @@ export function sendResult(
   const members = membersOf(body);
   if (era === 'old') {
     for (const key of ['resultType', 'ttlMs', 'cacheScope']) members.delete(key);
-    if (!members.get('structuredContent')?.startsWith('{')) members.delete('structuredContent');
+    const structured = members.get('structuredContent');
+    if (structured && !structured.startsWith('{')) {
+      // The old era takes only an object here. Where the value was all that the tool said, it goes as text.
+      members.delete('structuredContent');
+      if (itemsOf(members.get('content') ?? '[]').length === 0)
+        members.set('content', `[${textBlock(structured)}]`);
+    }
   } else {
     members.set('resultType', '"complete"');
     // Whatever the server says, a shared cache would hand this to agents with other manifests.

@@ -56,7 +56,7 @@ export class Calls {
       if (!outlet.isOpen) return;
       const flight = this.gateway.propose(
         proposed.call,
-        proposed.dispatcher ?? dispatcherFor(proposed, relay),
+        proposed.dispatcher ?? dispatcherFor(this.gateway, proposed, relay),
       );
       relay.follow(flight);
       sendAnswer(incoming, outlet, await flight.answer);
@@ -87,7 +87,7 @@ export class Calls {
   }
 }
 
-function dispatcherFor(proposed: Proposed, requester: Relay): Dispatcher {
+function dispatcherFor(gateway: Gateway, proposed: Proposed, requester: Relay): Dispatcher {
   return {
     dispatch(ticket, report, traceparent) {
       const request = {
@@ -95,7 +95,7 @@ function dispatcherFor(proposed: Proposed, requester: Relay): Dispatcher {
         params: proposed.paramsFor(ticket),
         mirrored: () => proposed.mirroredFor?.(ticket) ?? {},
         requester,
-        offersRoots: proposed.server?.settings.roots,
+        offersRoots: gateway.config.settings.servers[proposed.call.server]?.roots,
         run: ticket.run,
         traceparent,
       };

@@ -10,7 +10,7 @@ const MAX_UNREAD_BYTES = 8 * 2 ** 20;
 /** The HTTP response to one request: plain JSON, unless something must be sent before the answer. */
 export class Outlet {
   /** The request's id as JSON text, once it is known. */
-  id = 'null';
+  id?: string;
   #isStream = false;
 
   constructor(private readonly response: ServerResponse) {}

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../core/json.js';
-import { type Members, membersOf, objectText } from '../../core/json-text.js';
+import { type Members, membersOf, objectText, withMembers } from '../../core/json-text.js';
 import { refusal } from '../../core/refusal.js';
 import type { Flight } from '../../gateway/flight.js';
 import { CODES, memberText, notificationText, objectOr, RpcError, requestText, textOr } from '../jsonrpc.js';
@@ -58,6 +58,12 @@ export class Relay implements Requester {
     this.outlet.send(notificationText(method, params));
   }
 
+  /** Under the token of the agent's latest request, since each round of questions may bring a new one. */
+  progress(params: string): void {
+    const progressToken = membersOf(this.incoming.written.get('_meta') ?? '{}').get('progressToken');
+    if (progressToken) this.notify('notifications/progress', withMembers(params, { progressToken }));
+  }
+
   /** One round at a time, as a new-era response can carry only one. */
   ask(requests: Members): Promise<Members> {
     const round = () => this.#round(requests);
@@ -88,11 +94,18 @@ export class Relay implements Requester {
     const answers = asked.map(async ({ key, method, params }) => {
       const id = newQuestionId();
       const answered = this.questions.expect(id, this);
-      this.outlet.send(requestText(`"${id}"`, method, params));
+      this.outlet.send(requestText(`"${id}"`, method, withElicitationId(params, id)));
       return [key, await answered] as const;
     });
     return new Map(await Promise.all(answers));
   }
+}
+
+/** The old era requires an id of a question by URL, and a new-era server gives none. */
+function withElicitationId(params: string, id: string): string {
+  const members = membersOf(params);
+  const lacksId = members.get('mode') === '"url"' && !members.has('elicitationId');
+  return lacksId ? objectText(members.set('elicitationId', `"${id}"`)) : params;
 }
 
 /** An old-era server was offered every mode, so only here is it known what this client can answer. */

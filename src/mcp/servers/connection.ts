@@ -1,5 +1,5 @@
 import { isObject, type Json, type JsonObject } from '../../core/json.js';
-import { membersOf, withMembers } from '../../core/json-text.js';
+import { membersOf } from '../../core/json-text.js';
 import { SECOND } from '../../core/units.js';
 import { UnderWay } from '../../gateway/under-way.js';
 import {
@@ -37,7 +37,6 @@ export interface ConnectionListener {
 interface Waiting {
   id: number;
   request: Request;
-  progressToken?: string;
   sending?: Sending;
   cancelled: boolean;
   done(reply: Reply): void;
@@ -76,8 +75,8 @@ export class Connection implements TransportListener {
 
   request(request: Request, done: (reply: Reply) => void): Pending {
     const id = ++this.#lastId;
-    const { params, progressToken } = envelop(request, id, this.era);
-    const waiting: Waiting = { id, request, progressToken, cancelled: false, done };
+    const params = envelop(request, id, this.era);
+    const waiting: Waiting = { id, request, cancelled: false, done };
     this.#waiting.add(id, waiting);
     const sending = (waiting.sending = this.transport.send({
       text: requestText(id, request.method, params),
@@ -111,7 +110,8 @@ export class Connection implements TransportListener {
     const waiting = this.#waiting.get(id);
     if (!waiting) return;
     const closingCancels = this.era === 'new' && this.transport.kind === 'http';
-    if (sending.hasLeft() && !closingCancels && !waiting.cancelled) {
+    const mayCancel = !waiting.cancelled && waiting.request.method !== 'initialize';
+    if (sending.hasLeft() && !closingCancels && mayCancel) {
       void this.send(notificationText('notifications/cancelled', `{"requestId":${id}}`));
     }
     waiting.cancelled = true;
@@ -156,10 +156,15 @@ export class Connection implements TransportListener {
   #onNotification(method: string, message: Message, streamOf?: number): void {
     const params = memberText(message.text, 'params');
     if (method === 'notifications/progress') {
-      const { request, progressToken, cancelled } =
-        this.#waiting.get(objectOr(message.value.params).progressToken) ?? {};
-      if (progressToken && !cancelled)
-        request?.requester?.notify(method, withMembers(params, { progressToken }));
+      const { request, cancelled } = this.#waiting.get(objectOr(message.value.params).progressToken) ?? {};
+      if (!cancelled) request?.requester?.progress(params);
+      return;
+    }
+    if (method === 'notifications/cancelled') {
+      // This is how a new-era server ends a subscription. In the old era the id is of a request of its own.
+      const { requestId } = objectOr(message.value.params);
+      if (this.#waiting.get(requestId)?.request.method === 'subscriptions/listen')
+        this.#finish(requestId, { cause: 'it ended the subscription', sent: true });
       return;
     }
     const belongsToCall =

@@ -7,15 +7,14 @@ const ERA_KEYS = [META.protocolVersion, META.clientCapabilities, META.clientInfo
 
 /**
  * A request's params as this server's era wants them. The request's id becomes its progress token, because
- * agents that share a connection may have chosen the same one; the agent's own is given back.
+ * agents that share a connection may have chosen the same one.
  */
 export function envelop({ params, requester, offersRoots, traceparent }: Request, id: number, era: Era) {
   const given = params.get('_meta');
-  if (!given && !traceparent && era === 'old') return { params: objectText(params) };
+  if (!given && !traceparent && era === 'old') return objectText(params);
 
   const meta = membersOf(given ?? '{}');
-  const progressToken = meta.get('progressToken');
-  if (progressToken) meta.set('progressToken', String(id));
+  if (meta.has('progressToken')) meta.set('progressToken', String(id));
   if (traceparent) meta.set('traceparent', JSON.stringify(traceparent));
   if (era === 'old') for (const key of ERA_KEYS) meta.delete(key);
   else {
@@ -31,5 +30,5 @@ export function envelop({ params, requester, offersRoots, traceparent }: Request
   }
   const all = new Map(params).set('_meta', objectText(meta));
   if (meta.size === 0) all.delete('_meta');
-  return { params: objectText(all), progressToken };
+  return objectText(all);
 }

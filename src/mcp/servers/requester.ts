@@ -9,6 +9,7 @@ export interface Requester {
   /** Set if it chose that level itself. */
   readonly askedLogLevel?: string;
   notify(method: string, params: string): void;
+  progress(params: string): void;
   /** Puts requests to the agent's client, and gives the results under the same keys. Rejects with an RpcError. */
   ask(requests: Members): Promise<Members>;
 }

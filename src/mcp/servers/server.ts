@@ -51,6 +51,7 @@ export class Server implements LinkHost {
 
   constructor(
     readonly name: string,
+    /** As they were when it was made. A reload that changes no connection setting keeps the server. */
     readonly settings: ServerSettings,
     private readonly gateway: Gateway,
     private readonly announce: (announcement: Announcement) => void,
