@@ -1,6 +1,6 @@
 import { type Call, targetOf } from './call.js';
 import { isIncident } from './fleet/slots.js';
-import { type Key, keyProblem } from './keys.js';
+import { agentOf, type Key, keyProblem } from './keys.js';
 import type { Agent, Policy } from './policy.js';
 import { takeProbationPlace } from './ramp.js';
 import { takeToken } from './rate.js';
@@ -31,10 +31,10 @@ export function identify(
 ): { key: Key; agent: Agent } | Refused {
   const key = state.get('key', keyHash);
   const problem = keyProblem(key, state.now);
-  const agent = key?.role === 'agent' ? policy.agents.get(key.holder) : undefined;
+  const agent = key?.role === 'agent' ? agentOf(policy, key) : undefined;
   if (problem || !key || !agent)
     return { refusal: deadKeyRefusal(problem ?? 'belongs to no configured agent') };
-  return { key, agent: key.bounds ? policy.narrow(agent, key.bounds) : agent };
+  return { key, agent };
 }
 
 export const takeRunToken = (state: State, agent: Agent, tenant: string) =>

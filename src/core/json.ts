@@ -7,6 +7,24 @@ export interface JsonObject {
 export const isObject = (value: unknown): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
+const NONE: JsonObject = Object.freeze({});
+
+export const objectOr = (value: Json | undefined): JsonObject => (isObject(value) ? value : NONE);
+export const textOr = (value: Json | undefined) => (typeof value === 'string' ? value : undefined);
+
+/** Gives nothing for text that is not a JSON object. */
+export function parseObject(text: string): JsonObject | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return isObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Some servers, Go's among them, match keys whatever their case. */
+export const foldCase = (key: string) => key.toUpperCase().toLowerCase();
+
 const WIDE_INTEGER = /(?:^|[:,[])\s*-?\d{16}/;
 
 const isWide = (value: number, literal: string) => !Number.isSafeInteger(value) && /^-?\d+$/.test(literal);

@@ -1,5 +1,6 @@
 import type { Bounds } from './fleet/rules.js';
 import { callRoll } from './nodes.js';
+import type { Agent, Policy } from './policy.js';
 import { CommandError } from './refusal.js';
 import type { State } from './state.js';
 import { DAY } from './units.js';
@@ -34,6 +35,12 @@ export interface Key {
 export const DEAD_KEY_KEPT_MS = 30 * DAY;
 
 export const keyIdOf = (hash: string) => `key_${hash.slice(0, 12)}`;
+
+/** The agent as this key may act for it. */
+export function agentOf(policy: Policy, { holder, bounds }: Key): Agent | undefined {
+  const agent = policy.agents.get(holder);
+  return agent && bounds ? policy.narrow(agent, bounds) : agent;
+}
 
 /** Why a key does not work, or nothing if it does. */
 export function keyProblem(

@@ -1,9 +1,10 @@
 // `firebreak connect`: a client's stdio on one side, the gateway's HTTP on the other. It decides nothing.
+
 import { randomUUID } from 'node:crypto';
-import { isObject, type Json, type JsonObject } from '../core/json.js';
+import { isObject, type Json, type JsonObject, objectOr, textOr } from '../core/json.js';
 import { membersOf } from '../core/json-text.js';
 import { messageOf } from '../gateway/log.js';
-import { CODES, objectOr, oneLine, RpcError, responseText, textOr } from './jsonrpc.js';
+import { CODES, oneLine, RpcError, responseText } from './jsonrpc.js';
 import { envelopeHeaders } from './mirror.js';
 import { META } from './protocol.js';
 import { Endpoint } from './servers/endpoint.js';

@@ -1,6 +1,8 @@
 // Messages are built from JSON text, so that what passes through is never parsed and written again.
-import { isObject, type Json, type JsonObject } from '../core/json.js';
+import { type Json, type JsonObject, objectOr, textOr } from '../core/json.js';
 import { membersOf } from '../core/json-text.js';
+
+export { objectOr };
 
 export const CODES = {
   parse: -32700,
@@ -49,11 +51,6 @@ export interface Message {
   value: JsonObject;
   text: string;
 }
-
-const NONE: JsonObject = Object.freeze({});
-
-export const objectOr = (value: Json | undefined): JsonObject => (isObject(value) ? value : NONE);
-export const textOr = (value: Json | undefined) => (typeof value === 'string' ? value : undefined);
 
 export const memberText = (text: string, key: string) => membersOf(text).get(key) ?? '{}';
 

@@ -1,6 +1,5 @@
 // In the new era, HTTP headers mirror parts of the body.
-import { isObject, type Json, type JsonObject } from '../core/json.js';
-import { objectOr, textOr } from './jsonrpc.js';
+import { isObject, type Json, type JsonObject, objectOr, textOr } from '../core/json.js';
 import { META } from './protocol.js';
 
 /** An argument that a tool's schema mirrors with `x-mcp-header`. */

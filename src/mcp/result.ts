@@ -1,7 +1,7 @@
 import type { Result, ResultStatus } from '../core/call.js';
-import { isObject, type Json, type JsonObject, parseOr } from '../core/json.js';
+import { isObject, type Json, type JsonObject, objectOr, parseOr } from '../core/json.js';
 import { LONG_TEXT } from '../gateway/http.js';
-import { CODES, type Message, memberText, objectOr, RETIRED_CODES } from './jsonrpc.js';
+import { CODES, type Message, memberText, RETIRED_CODES } from './jsonrpc.js';
 
 /** Errors that the request caused. */
 const REJECTIONS = new Set<number>(

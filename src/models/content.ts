@@ -1,6 +1,6 @@
 // What a request holds that its size in bytes does not bound.
-import { isObject, type Json, type JsonObject } from '../core/json.js';
-import { objectIn, objectsIn, textIn } from './apis/api.js';
+import { isObject, type Json, type JsonObject, objectOr, textOr } from '../core/json.js';
+import { objectsIn } from './apis/api.js';
 
 /** Above the costliest image at any vendor: gpt-4o-mini counts up to 48,169 tokens for one. */
 const IMAGE_TOKENS = 50_000;
@@ -31,7 +31,7 @@ export class Contents {
 
   addTools(tools: Json | undefined): void {
     for (const tool of objectsIn(tools)) {
-      const type = textIn(tool.type) ?? 'custom';
+      const type = textOr(tool.type) ?? 'custom';
       if (FUNCTIONS.has(type)) continue;
       if (type === 'namespace') this.addTools(tool.tools);
       // The provider expands these into a prompt of its own.
@@ -50,11 +50,11 @@ export class Contents {
   }
 
   #addBlock(block: JsonObject): void {
-    const type = textIn(block.type) ?? (block.role || !block.id ? 'message' : 'item_reference');
+    const type = textOr(block.type) ?? (block.role || !block.id ? 'message' : 'item_reference');
     if (IMAGES.has(type)) {
       this.extraTokens += IMAGE_TOKENS - imageData(block).length;
     } else if (type === 'item_reference' || (type === 'reasoning' && !block.encrypted_content)) {
-      const tokens = this.tokensOfItem(textIn(block.id) ?? '');
+      const tokens = this.tokensOfItem(textOr(block.id) ?? '');
       this.extraTokens += tokens ?? 0;
       this.isOpaque ||= tokens === undefined;
     } else if (type === 'input_audio' || block.audio) this.features.add('audio');
@@ -72,16 +72,16 @@ export class Contents {
 /** Tools can also be added in the middle of a conversation: as a list, as one entry, or by an update's entries. */
 function toolsAddedBy({ tool, tools }: JsonObject): Json[] {
   if (Array.isArray(tools)) return tools;
-  const { add, replace } = objectIn(tools);
-  return [objectIn(tool), ...objectsIn(add), ...objectsIn(replace)].flatMap(
+  const { add, replace } = objectOr(tools);
+  return [objectOr(tool), ...objectsIn(add), ...objectsIn(replace)].flatMap(
     ({ definition }) => definition ?? [],
   );
 }
 
 function isRunByAgent(type: string, { environment, execution }: JsonObject): boolean {
-  if (type === 'shell') return (objectIn(environment).type ?? 'local') === 'local';
+  if (type === 'shell') return (objectOr(environment).type ?? 'local') === 'local';
   return type === 'tool_search' || type === 'video_read' ? execution === 'client' : OWN_TOOLS.test(type);
 }
 
 const imageData = ({ image_url: url, source }: JsonObject) =>
-  textIn(url) ?? textIn(objectIn(url).url) ?? textIn(objectIn(source).data) ?? '';
+  textOr(url) ?? textOr(objectOr(url).url) ?? textOr(objectOr(source).data) ?? '';

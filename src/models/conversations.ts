@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { digest } from '../core/hash.js';
-import { contentText, objectIn, type Reply, textIn } from './apis/api.js';
+import { objectOr, textOr } from '../core/json.js';
+import { contentText, type Reply } from './apis/api.js';
 import { CAPS } from './apis/chat.js';
 import { Contents } from './content.js';
 import type { Prompt } from './prompt.js';
@@ -61,7 +62,7 @@ export class Conversations {
   bound(owner: string, prompt: Prompt): InputBound {
     const { api, body, model, items } = prompt;
     // Another model counts images anew, and another context can bring back earlier reasoning.
-    const reader = `${owner} ${model} ${textIn(objectIn(body.reasoning).context)}`;
+    const reader = `${owner} ${model} ${textOr(objectOr(body.reasoning).context)}`;
     const tokensOf = (id: string) => {
       const stored = this.#stored.get(id);
       return stored?.reader === reader ? stored.tokens : undefined;
@@ -72,7 +73,7 @@ export class Conversations {
     contents.addBlocks(body[api.system]);
     contents.addBlocks(body[api.history]);
 
-    const previous = textIn(body.previous_response_id);
+    const previous = textOr(body.previous_response_id);
     const before = body.conversation ? undefined : previous ? tokensOf(previous) : 0;
     let slack = before === undefined ? Infinity : contents.bound(Buffer.byteLength(prompt.text));
     let tokens = slack + (before ?? 0) + TEMPLATE_TOKENS;
@@ -120,7 +121,7 @@ function addedTo(
     if (known.hashes[index] === hashes[index]) continue;
     contents.addBlocks(item);
     bytes += Buffer.byteLength(itemTexts[index] as string);
-    const said = echo && api.isReply(objectIn(item)) && contentText(objectIn(item).content);
+    const said = echo && api.isReply(objectOr(item)) && contentText(objectOr(item).content);
     if (!said || digest(said) !== echo?.hash) continue;
     // The model's own words, sent back, take about the tokens that they took to write.
     bytes -= Math.max(0, Buffer.byteLength(said) - Math.ceil(1.02 * echo.tokens));

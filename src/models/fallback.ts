@@ -1,8 +1,7 @@
 import type { Config } from '../config/load.js';
-import type { JsonObject } from '../core/json.js';
+import { type JsonObject, objectOr, textOr } from '../core/json.js';
 import { itemsOf, membersOf, objectText, withMembers } from '../core/json-text.js';
 import type { Agent } from '../core/policy.js';
-import { objectIn, textIn } from './apis/api.js';
 import { spellingsOf } from './functions.js';
 import { Prompt } from './prompt.js';
 
@@ -27,16 +26,16 @@ export function forLocalModel(prompt: Prompt, model: string, config: Config, age
       : text;
   const readsOf = (list: string): string[] =>
     itemsOf(list).flatMap((text) => {
-      const tool = objectIn(JSON.parse(text) as JsonObject);
-      const name = textIn(tool.name ?? objectIn(tool.function).name) ?? '';
+      const tool = objectOr(JSON.parse(text) as JsonObject);
+      const name = textOr(tool.name ?? objectOr(tool.function).name) ?? '';
       return tool.type === 'namespace' || isRead(config, agent, provider, name) ? narrowed(text, tool) : [];
     });
 
   const { api, body, items, itemTexts } = prompt;
-  if (items.some((item) => objectIn(item).tools))
+  if (items.some((item) => objectOr(item).tools))
     members.set(
       api.history,
-      `[${itemTexts.map((text, index) => narrowed(text, objectIn(items[index]))).join()}]`,
+      `[${itemTexts.map((text, index) => narrowed(text, objectOr(items[index]))).join()}]`,
     );
   const reads = Array.isArray(body.tools) ? readsOf(members.get('tools') as string) : [];
   members.set('tools', `[${reads.join()}]`);

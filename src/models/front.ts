@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { isRerouted } from '../core/ceiling.js';
-import { isObject } from '../core/json.js';
+import { isObject, parseObject, textOr } from '../core/json.js';
 import { Outline } from '../core/json-outline.js';
 import { itemsOf, membersOf, withMembers } from '../core/json-text.js';
 import type { Flight } from '../gateway/flight.js';
@@ -8,7 +8,7 @@ import type { Gateway } from '../gateway/gateway.js';
 import { HttpError, readJson } from '../gateway/http.js';
 import { identifyAgent, secretIn } from '../gateway/identity.js';
 import { StoreError } from '../store/store.js';
-import { type Api, InvalidRequest, type Reply, textIn } from './apis/api.js';
+import { type Api, InvalidRequest, type Reply } from './apis/api.js';
 import { Conversations } from './conversations.js';
 import { forLocalModel } from './fallback.js';
 import { resultsOf, turnOf } from './functions.js';
@@ -20,7 +20,6 @@ import { Outlet } from './outlet.js';
 import { Prompt } from './prompt.js';
 import { Provider } from './provider.js';
 import { type Route, routeOf } from './routes.js';
-import { objectFrom } from './stream.js';
 
 /** Some clients add `/v1` to their base URL, and others expect it there. */
 const PATH = /^\/models\/([\w-]+)(?:\/v1)*(\/[^?]*)?(?:\?(.*))?$/;
@@ -124,9 +123,9 @@ export class ModelFront {
 
 /** A model list, less the models that the agent may not call. */
 function allowedModels({ caller, provider }: Incoming, list: string): string {
-  if (!Array.isArray(objectFrom(list)?.data)) return list;
+  if (!Array.isArray(parseObject(list)?.data)) return list;
   const allowed = itemsOf(membersOf(list).get('data') as string).filter((model) =>
-    caller.agent.mayAsk(provider.name, textIn(objectFrom(model)?.id) ?? ''),
+    caller.agent.mayAsk(provider.name, textOr(parseObject(model)?.id) ?? ''),
   );
   return withMembers(list, { data: `[${allowed.join()}]` });
 }

@@ -1,9 +1,10 @@
 // The functions that an agent offers its model and runs itself.
+
 import type { Result } from '../core/call.js';
 import { digest } from '../core/hash.js';
-import { canonical, isObject, type JsonObject, parseExact, parseOr } from '../core/json.js';
+import { canonical, isObject, type JsonObject, objectOr, parseExact, parseOr, textOr } from '../core/json.js';
 import type { Turn } from '../core/turns.js';
-import { contentText, type FunctionCall, type FunctionResult, objectIn, textIn } from './apis/api.js';
+import { contentText, type FunctionCall, type FunctionResult } from './apis/api.js';
 import type { KnownFunctions } from './known-functions.js';
 import type { Prompt } from './prompt.js';
 
@@ -34,7 +35,7 @@ export const functionNamesOf = (server: string, tool: string) => [
 function resultOf({ content = '', isError }: FunctionResult): Result {
   const blocks = Array.isArray(content) ? content : [content];
   const body = blocks
-    .map((block) => textIn(block) ?? textIn(objectIn(block).text) ?? canonical(block))
+    .map((block) => textOr(block) ?? textOr(objectOr(block).text) ?? canonical(block))
     .join('\n')
     .replace(CODEX_STAMP, '');
   return { status: isError ? 'error' : 'ok', body, text: () => body, value: () => parseOr(body, body) };
@@ -43,9 +44,9 @@ function resultOf({ content = '', isError }: FunctionResult): Result {
 /** The calls of the model's last answer. They are read again from the text, where wide integers are whole. */
 function lastCalls({ api, items, itemTexts, turnStart }: Prompt): FunctionCall[] {
   const calls: FunctionCall[] = [];
-  for (let index = turnStart - 1; index >= 0 && api.isReply(objectIn(items[index])); index--)
+  for (let index = turnStart - 1; index >= 0 && api.isReply(objectOr(items[index])); index--)
     calls.unshift(
-      ...api.callsIn(objectIn(parseExact(itemTexts[index] as string, items[index]))).slice(0, MAX_CALLS),
+      ...api.callsIn(objectOr(parseExact(itemTexts[index] as string, items[index]))).slice(0, MAX_CALLS),
     );
   return calls;
 }
@@ -54,17 +55,17 @@ function lastCalls({ api, items, itemTexts, turnStart }: Prompt): FunctionCall[]
 function questionIn({ api, items, itemTexts, start }: Prompt): string | undefined {
   const isSaid = (item: JsonObject) => api.callsIn(item).length === 0 && api.resultsIn(item).length === 0;
   const index = items.findLastIndex((item, at) => {
-    const [own, before] = [objectIn(item), objectIn(items[at - 1])];
+    const [own, before] = [objectOr(item), objectOr(items[at - 1])];
     return own.role === 'user' && isSaid(own) && (at === start || isSaid(before));
   });
   // Its text alone, since a client moves its cache marks from one request to the next.
-  return itemTexts[index] && digest(`${index} ${contentText(objectIn(items[index]).content)}`);
+  return itemTexts[index] && digest(`${index} ${contentText(objectOr(items[index]).content)}`);
 }
 
 export const resultsOf = ({ api, items, turnStart }: Prompt) =>
   items
     .slice(turnStart)
-    .flatMap((item) => api.resultsIn(objectIn(item)))
+    .flatMap((item) => api.resultsIn(objectOr(item)))
     .slice(0, MAX_CALLS);
 
 /** Pairs the results that a request brings with their calls. */
@@ -85,7 +86,7 @@ export async function turnOf(
     calls.push({ name: call.name.slice(0, 200), args, argsText: call.arguments, result: resultOf(result) });
   }
   // Some servers give every call the same id, so the place in the conversation is part of the turn's.
-  const place = `${items.length} ${textIn(prompt.body.previous_response_id)}`;
+  const place = `${items.length} ${textOr(prompt.body.previous_response_id)}`;
   const id = digest(`${place} ${prompt.itemTexts.slice(Math.max(0, turnStart - 1)).join()}`);
   return calls.length > 0 ? { id, calls, asker: questionIn(prompt) } : undefined;
 }

@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Call, Outcome, Ticket } from '../core/call.js';
+import { parseObject } from '../core/json.js';
 import { objectText } from '../core/json-text.js';
 import { type Refusal, refusal } from '../core/refusal.js';
 import type { Dispatcher } from '../gateway/dispatcher.js';
@@ -14,7 +15,7 @@ import { lookUp } from './lookup.js';
 import { failureOf, type Outlet } from './outlet.js';
 import type { Prompt } from './prompt.js';
 import { Quote } from './quote.js';
-import { objectFrom, StreamRelay } from './stream.js';
+import { StreamRelay } from './stream.js';
 
 const AGENT_LEFT = refusal('unavailable', 'The agent closed its connection, so the call was cancelled.');
 const UNBILLED = { costMicros: 0, tokens: 0 };
@@ -74,7 +75,7 @@ export class Generation implements Dispatcher, Reader {
     const counter = api.counter as Counter;
     const { text, restTokens } = counter.ask(members, body);
     const { response } = await lookUp(this.gateway, this.incoming, { path: counter.path, model, body: text });
-    const tokens = response?.status === 200 ? tokensIn(objectFrom(response.body)?.input_tokens) : 0;
+    const tokens = response?.status === 200 ? tokensIn(parseObject(response.body)?.input_tokens) : 0;
     this.#quote.counted(tokens && tokens + restTokens, !response || isPassing(response.status));
     this.call.demand &&= this.#quote.demand;
   }
@@ -126,7 +127,7 @@ export class Generation implements Dispatcher, Reader {
     const { status } = response;
     const body = (response.body = this.gateway.config.scrub(response.body));
     this.#response = response;
-    const value = status < 300 && !this.#stream && objectFrom(body);
+    const value = status < 300 && !this.#stream && parseObject(body);
     if (value) this.prompt.api.readBody(value, reply);
     else if (!this.#stream) {
       const result = resultOf(status < 300 ? 'server_error' : statusOf(status), body);

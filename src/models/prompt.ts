@@ -1,8 +1,8 @@
 import { digest } from '../core/hash.js';
-import { isObject, type Json, type JsonObject } from '../core/json.js';
+import { foldCase, isObject, type Json, type JsonObject, objectOr } from '../core/json.js';
 import { Outline } from '../core/json-outline.js';
 import { assertUnambiguous, type Members } from '../core/json-text.js';
-import { type Api, InvalidRequest, objectIn } from './apis/api.js';
+import { type Api, InvalidRequest } from './apis/api.js';
 import { CAPS, CHOICES } from './apis/chat.js';
 
 /** A `*` would match as a glob, and the name goes into scopes and messages. */
@@ -57,7 +57,7 @@ export class Prompt {
     );
     this.turnStart = Math.max(
       this.start,
-      this.items.findLastIndex((item) => api.isReply(objectIn(item))) + 1,
+      this.items.findLastIndex((item) => api.isReply(objectOr(item))) + 1,
     );
 
     const system = this.members.get(api.system) ?? '';
@@ -77,8 +77,8 @@ export class Prompt {
   /** The conversation's text with a warning after its last function result, if that can take one. */
   historyWith(note: string): string | undefined {
     const { api, body, items, itemTexts } = this;
-    const index = items.findLastIndex((item) => api.resultsIn(objectIn(item)).length > 0);
-    const noted = api.withNote(itemTexts[index] as string, objectIn(items[index]), note, body);
+    const index = items.findLastIndex((item) => api.resultsIn(objectOr(item)).length > 0);
+    const noted = api.withNote(itemTexts[index] as string, objectOr(items[index]), note, body);
     return noted && `[${itemTexts.with(index, noted).join()}]`;
   }
 
@@ -100,7 +100,7 @@ export class Prompt {
 
 /** Go servers, such as Ollama, match names in any case: they would obey a `Model` that was never checked. */
 function requireExactCase(name: string): void {
-  const folded = name.toUpperCase().toLowerCase();
+  const folded = foldCase(name);
   if (folded !== name && CONTROLLED.has(folded))
     throw new InvalidRequest(`Write \`${folded}\` in lower case.`);
 }

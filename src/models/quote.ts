@@ -1,6 +1,7 @@
 import type { Demand, Spend } from '../core/demand.js';
+import { textOr } from '../core/json.js';
 import { type Refusal, refusal } from '../core/refusal.js';
-import { type Reply, type Shape, textIn, type Usage } from './apis/api.js';
+import type { Reply, Shape, Usage } from './apis/api.js';
 import { chat } from './apis/chat.js';
 import type { InputBound } from './conversations.js';
 import { atPremium, costOf, type InputKind, type Price, worstRates } from './prices.js';
@@ -42,7 +43,7 @@ export class Quote {
     this.shape = api.shapeOf(body);
     this.#features = [...new Set([...api.featuresOf(body), ...input.features])];
     this.#premiums = api.premiumsOf?.(body) ?? [];
-    const price = this.#priceIn(textIn(body.service_tier));
+    const price = this.#priceIn(textOr(body.service_tier));
     this.#price = price?.hasOutput || this.shape.cap === 0 ? price : undefined;
     const window =
       provider.settings.maxInput ?? Math.ceil(CONTEXT_MARGIN * (price?.contextTokens ?? Infinity));
@@ -80,7 +81,7 @@ export class Quote {
         { rule },
       );
     const quoted = (word: string) => JSON.stringify(word.slice(0, 64));
-    const tier = !this.#price && prices.of(model)?.hasOutput ? textIn(body.service_tier) : undefined;
+    const tier = !this.#price && prices.of(model)?.hasOutput ? textOr(body.service_tier) : undefined;
     if (!this.#price && !tier) {
       const line = `prices: { "${model}": { input: DOLLARS, output: DOLLARS, cacheRead: DOLLARS } } # for a million tokens`;
       return refuse('unpriced', `The model ${model} has no price, so its cost cannot be counted.`, line);
@@ -124,7 +125,7 @@ export class Quote {
     const { body } = this.prompt;
     const isDefault = region && !body.inference_geo && Object.hasOwn(this.provider.settings.premiums, region);
     const served = isDefault
-      ? this.#priceIn(textIn(body.service_tier), [...this.#premiums, region])
+      ? this.#priceIn(textOr(body.service_tier), [...this.#premiums, region])
       : tier && this.#priceIn(tier);
     const price = served || (this.#price as Price);
     return { costMicros: costOf(price, usage) + this.#surcharge, tokens: usage.input + usage.output };

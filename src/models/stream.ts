@@ -1,17 +1,8 @@
 import type { ServerResponse } from 'node:http';
-import { isObject, type Json, type JsonObject } from '../core/json.js';
+import { parseObject } from '../core/json.js';
 import type { HttpRequest } from '../gateway/http-request.js';
 import type { Api, FrameKind, Reply } from './apis/api.js';
 import { dataOf, FrameSplitter } from './frames.js';
-
-export function objectFrom(text: string): JsonObject | undefined {
-  try {
-    const value = JSON.parse(text) as Json;
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
 
 export interface StreamSettings {
   api: Api;
@@ -52,7 +43,7 @@ export class StreamRelay {
   finish(): void {
     const { rest } = this.#splitter;
     const data = dataOf(rest);
-    if (data === '[DONE]' || objectFrom(data)) this.#relay([`${rest}\n\n`]);
+    if (data === '[DONE]' || parseObject(data)) this.#relay([`${rest}\n\n`]);
   }
 
   #relay(frames: string[]): void {
@@ -73,7 +64,7 @@ export class StreamRelay {
       reply.isComplete = true;
       return 'last';
     }
-    const value = data && objectFrom(data);
+    const value = data && parseObject(data);
     return value ? api.readFrame(value, reply) : 'part';
   }
 

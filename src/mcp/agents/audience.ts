@@ -1,11 +1,11 @@
-import type { JsonObject } from '../../core/json.js';
+import { type JsonObject, objectOr, textOr } from '../../core/json.js';
 import { withMembers } from '../../core/json-text.js';
-import { keyProblem } from '../../core/keys.js';
+import { agentOf, keyProblem } from '../../core/keys.js';
 import { MINUTE, SECOND } from '../../core/units.js';
 import type { Gateway } from '../../gateway/gateway.js';
 import { HttpError } from '../../gateway/http.js';
 import { isStopped } from '../../gateway/kill-switch.js';
-import { memberText, notificationText, objectOr, textOr } from '../jsonrpc.js';
+import { memberText, notificationText } from '../jsonrpc.js';
 import { LIST_CHANGES, LOG_LEVELS, META } from '../protocol.js';
 import { type Announcement, ownerOf } from '../servers/server.js';
 import type { Servers } from '../servers/servers.js';
@@ -115,11 +115,8 @@ export class Audience {
     const { agent, tenant, key } = caller;
     const params = objectOr(message?.value.params);
     // A stream outlives reloads. It is told that a server's lists have changed when it has lost that server too.
-    const { policy } = this.gateway;
-    const current = policy.agents.get(agent.name);
     const mayUse =
-      (current && (key.bounds ? policy.narrow(current, key.bounds) : current).mayUse(server)) ||
-      (LIST_CHANGES.has(method) && agent.mayUse(server));
+      agentOf(this.gateway.policy, key)?.mayUse(server) || (LIST_CHANGES.has(method) && agent.mayUse(server));
     const isFor = only === server && mayUse && (!owner || owner === ownerOf(agent.name, tenant));
     if (!isFor || !wants(hearer, server, method, params) || keyProblem(key, this.gateway.store.now())) return;
     if (await isStopped(this.gateway, { agent: agent.name, tenant, server, run: key.run })) return;

@@ -1,13 +1,13 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { BUILT_IN } from '../../core/fleet/rules.js';
-import { isObject, type Json, parseExact } from '../../core/json.js';
+import { isObject, type Json, objectOr, parseExact } from '../../core/json.js';
 import { membersOf } from '../../core/json-text.js';
 import type { OwnTools } from '../../gateway/dispatcher.js';
 import type { Gateway } from '../../gateway/gateway.js';
 import { HttpError, MalformedJson, readJson } from '../../gateway/http.js';
 import { identifyAgent, secretIn } from '../../gateway/identity.js';
 import { StoreError } from '../../store/store.js';
-import { CODES, objectOr, RpcError } from '../jsonrpc.js';
+import { CODES, RpcError } from '../jsonrpc.js';
 import { NEW_VERSION } from '../protocol.js';
 import type { Servers } from '../servers/servers.js';
 import { Audience, sessionKey } from './audience.js';

@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Key } from '../../core/keys.js';
+import { agentOf, type Key } from '../../core/keys.js';
 import { holdsLease } from '../../core/nodes.js';
 import { HOUR } from '../../core/units.js';
 import { FENCED } from '../../gateway/cluster/fence.js';
@@ -135,13 +135,13 @@ export class Handover {
     const taken = await gateway.decide((state, policy) => {
       const parcel = state.get('parcel', id);
       if (!parcel || parcel.isTaken) return undefined;
-      const agent = policy.agents.get(parcel.key.holder);
+      const agent = agentOf(policy, parcel.key);
       if (!agent) {
         state.remove('parcel', id);
         return undefined;
       }
       state.put('parcel', id, { ...parcel, text: '', isTaken: true });
-      return { ...parcel, agent: parcel.key.bounds ? policy.narrow(agent, parcel.key.bounds) : agent };
+      return { ...parcel, agent };
     });
     if (!taken) return;
     const { from, origin, key, agent, tenant, text } = taken;

@@ -1,11 +1,10 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { foldCase, isObject, type Json, type JsonObject, objectOr, textOr } from '../../core/json.js';
 import { type Members, membersOf } from '../../core/json-text.js';
 import type { Caller } from '../../gateway/identity.js';
-import { CODES, type Message, objectOr, RpcError, textOr } from '../jsonrpc.js';
+import { CODES, type Message, RpcError } from '../jsonrpc.js';
 import { mirroredName, mirrors } from '../mirror.js';
 import { type Era, LOG_LEVELS, META, NEW_VERSION, OLD_VERSIONS } from '../protocol.js';
-import { foldCase } from '../servers/tool.js';
 
 /** Where a message came from. */
 export interface Origin {

@@ -1,6 +1,7 @@
+import { objectOr } from '../../core/json.js';
 import type { OwnTools } from '../../gateway/dispatcher.js';
 import type { Gateway } from '../../gateway/gateway.js';
-import { CODES, objectOr, RpcError } from '../jsonrpc.js';
+import { CODES, RpcError } from '../jsonrpc.js';
 import {
   type Era,
   IMPLEMENTATION,

@@ -3,17 +3,17 @@
 import type { Call, Ticket } from '../../core/call.js';
 import { BUILT_IN } from '../../core/fleet/rules.js';
 import { forwardedArguments } from '../../core/forwarded.js';
-import { isObject, type JsonObject, parseExact } from '../../core/json.js';
+import { foldCase, isObject, type JsonObject, objectOr, parseExact, textOr } from '../../core/json.js';
 import { type Members, membersOf, objectText, withMembers } from '../../core/json-text.js';
 import type { Dispatcher } from '../../gateway/dispatcher.js';
 import { newId } from '../../gateway/ids.js';
 import { runHint } from '../../gateway/run-hint.js';
-import { CODES, objectOr, RpcError, textOr } from '../jsonrpc.js';
+import { CODES, RpcError } from '../jsonrpc.js';
 import { encodeHeader, mirroredHeaders, valueAt } from '../mirror.js';
 import { NEW_VERSION } from '../protocol.js';
 import { unreachable } from '../servers/exchange.js';
 import type { Server } from '../servers/server.js';
-import { foldCase, type Tool } from '../servers/tool.js';
+import type { Tool } from '../servers/tool.js';
 import { type Directory, hiddenArguments } from './directory.js';
 import { type Incoming, requireMirror, requireText } from './incoming.js';
 

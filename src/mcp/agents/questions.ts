@@ -1,8 +1,8 @@
-import { canonical, isObject } from '../../core/json.js';
+import { canonical, isObject, objectOr } from '../../core/json.js';
 import { refusal } from '../../core/refusal.js';
 import { MINUTE } from '../../core/units.js';
 import type { Flight } from '../../gateway/flight.js';
-import { CODES, type Message, memberText, objectOr, RpcError } from '../jsonrpc.js';
+import { CODES, type Message, memberText, RpcError } from '../jsonrpc.js';
 import type { Incoming, Origin } from './incoming.js';
 import type { Outlet } from './outlet.js';
 

@@ -1,8 +1,8 @@
-import type { JsonObject } from '../../core/json.js';
+import { type JsonObject, objectOr, textOr } from '../../core/json.js';
 import { type Members, membersOf, objectText, withMembers } from '../../core/json-text.js';
 import { refusal } from '../../core/refusal.js';
 import type { Flight } from '../../gateway/flight.js';
-import { CODES, memberText, notificationText, objectOr, RpcError, requestText, textOr } from '../jsonrpc.js';
+import { CODES, memberText, notificationText, RpcError, requestText } from '../jsonrpc.js';
 import { CAPABILITY_TO_ANSWER, META } from '../protocol.js';
 import type { Requester } from '../servers/requester.js';
 import { wantsLog } from './audience.js';

@@ -1,9 +1,9 @@
 // An old-era session id carries what the client declared, so an idle session costs nothing and survives a restart.
+
 import { randomBytes } from 'node:crypto';
 import { crc32 } from 'node:zlib';
-import { isObject, type JsonObject } from '../../core/json.js';
+import { isObject, type JsonObject, objectOr } from '../../core/json.js';
 import type { Caller } from '../../gateway/identity.js';
-import { objectOr } from '../jsonrpc.js';
 
 const SESSION_ID = /^([\w-]{22})\.([fusr]{0,4})\.([\da-f]{1,8})$/;
 

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Answer } from '../../core/call.js';
-import type { JsonObject } from '../../core/json.js';
+import { type JsonObject, objectOr } from '../../core/json.js';
 import type { Dispatcher } from '../../gateway/dispatcher.js';
 import type { Gateway } from '../../gateway/gateway.js';
 import { messageOf } from '../../gateway/log.js';
-import { CODES, notificationText, objectOr, RpcError } from '../jsonrpc.js';
+import { CODES, notificationText, RpcError } from '../jsonrpc.js';
 import { LIST_CHANGES, META } from '../protocol.js';
 import { McpResult } from '../result.js';
 import { errorOutcome, unreachable } from '../servers/exchange.js';

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { isObject, type Json, type JsonObject, objectOr, parseObject } from '../../core/json.js';
 import { membersOf } from '../../core/json-text.js';
 import { SECOND } from '../../core/units.js';
 import { UnderWay } from '../../gateway/under-way.js';
@@ -7,7 +7,6 @@ import {
   type Message,
   memberText,
   notificationText,
-  objectOr,
   RpcError,
   requestText,
   responseText,
@@ -216,14 +215,5 @@ export class Connection implements TransportListener {
   async close(cause: string): Promise<void> {
     this.onClose(cause);
     await this.#closing;
-  }
-}
-
-function parseObject(text: string): JsonObject | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
   }
 }

@@ -1,12 +1,12 @@
 import type { Outcome, Ticket } from '../../core/call.js';
-import type { Json } from '../../core/json.js';
+import { type Json, objectOr } from '../../core/json.js';
 import { membersOf, objectText } from '../../core/json-text.js';
 import { WITHHELD } from '../../core/pins.js';
 import { refusal } from '../../core/refusal.js';
 import { SECOND } from '../../core/units.js';
 import type { Dispatch } from '../../gateway/dispatcher.js';
 import { messageOf } from '../../gateway/log.js';
-import { CODES, type Message, memberText, objectOr, RpcError } from '../jsonrpc.js';
+import { CODES, type Message, memberText, RpcError } from '../jsonrpc.js';
 import { loginAdvice } from '../login/advice.js';
 import { McpResult } from '../result.js';
 import type { Connection, Pending, Reply } from './connection.js';

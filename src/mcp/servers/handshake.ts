@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { JsonObject } from '../../core/json.js';
+import { type JsonObject, objectOr, textOr } from '../../core/json.js';
 import { SECOND } from '../../core/units.js';
-import { notificationText, objectOr, textOr } from '../jsonrpc.js';
+import { notificationText } from '../jsonrpc.js';
 import { type Era, IMPLEMENTATION, NEW_VERSION, OLD_VERSIONS } from '../protocol.js';
 import type { Connection } from './connection.js';
 import { query, ServerFailure } from './query.js';

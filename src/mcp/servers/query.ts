@@ -1,8 +1,8 @@
 // Requests that the gateway makes for itself.
-import type { JsonObject } from '../../core/json.js';
+import { type JsonObject, objectOr, textOr } from '../../core/json.js';
 import { itemsOf, membersOf } from '../../core/json-text.js';
 import { MINUTE } from '../../core/units.js';
-import { type Message, memberText, objectOr, RpcError, textOr } from '../jsonrpc.js';
+import { type Message, memberText, RpcError } from '../jsonrpc.js';
 import { LISTS, type ListName } from '../protocol.js';
 import type { Connection } from './connection.js';
 import type { Failure } from './transport.js';

@@ -1,20 +1,16 @@
 import { compileSchema } from '../../config/json-schema.js';
 import type { Call } from '../../core/call.js';
 import type { Validator } from '../../core/fleet/rules.js';
-import { isObject, type JsonObject } from '../../core/json.js';
+import { foldCase, isObject, type JsonObject, objectOr } from '../../core/json.js';
 import { assertUnambiguous, membersOf, objectText } from '../../core/json-text.js';
 import { WITHHELD } from '../../core/pins.js';
 import type { Hints } from '../../core/policy.js';
 import { type Refusal, refusal } from '../../core/refusal.js';
 import { messageOf } from '../../gateway/log.js';
-import { objectOr } from '../jsonrpc.js';
 import { type MirroredParameter, mirroredParameters } from '../mirror.js';
 import type { Listed } from './query.js';
 
 const MAX_SCHEMA_DEPTH = 256;
-
-/** Some servers, Go's among them, match keys whatever their case. */
-export const foldCase = (key: string) => key.toUpperCase().toLowerCase();
 
 /** One tool as its server defines it. Schemas are compiled on first use: most tools are never called. */
 export class Tool {

@@ -1,6 +1,6 @@
+import { objectOr } from '../../core/json.js';
 import { membersOf } from '../../core/json-text.js';
 import { SECOND } from '../../core/units.js';
-import { objectOr } from '../jsonrpc.js';
 import { LIST_CHANGES, LOG_LEVELS } from '../protocol.js';
 import type { Connection, Pending } from './connection.js';
 import { query } from './query.js';

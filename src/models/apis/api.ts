@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
+import { isObject, type Json, type JsonObject, textOr } from '../../core/json.js';
 import { type Members, membersOf, objectText } from '../../core/json-text.js';
 
 /** Token counts. `input` includes what was read from the cache and written to it. */
@@ -110,17 +110,15 @@ export interface Api {
 
 export class InvalidRequest extends Error {}
 
-export const objectIn = (value: Json | undefined): JsonObject => (isObject(value) ? value : {});
 export const objectsIn = (value: Json | undefined) => (Array.isArray(value) ? value.filter(isObject) : []);
-export const textIn = (value: Json | undefined) => (typeof value === 'string' ? value : undefined);
 export const tokensIn = (value: Json | undefined) =>
   Number.isSafeInteger(value) && (value as number) > 0 ? (value as number) : 0;
 
 /** The text of a message's content, which is a string or a list of blocks. */
 export const contentText = (content: Json | undefined): string =>
-  textIn(content) ??
+  textOr(content) ??
   objectsIn(content)
-    .map(({ text }) => textIn(text) ?? '')
+    .map(({ text }) => textOr(text) ?? '')
     .join('');
 
 /** A cap or a number of choices. Some servers read 0 and -1 as no limit, so those count as unset. */

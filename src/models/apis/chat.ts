@@ -1,15 +1,13 @@
 // OpenAI Chat Completions, and the servers that imitate it.
-import { isObject, type JsonObject } from '../../core/json.js';
+import { isObject, type JsonObject, objectOr, textOr } from '../../core/json.js';
 import { withMembers } from '../../core/json-text.js';
 import {
   type Api,
   contentText,
   type FunctionCall,
-  objectIn,
   objectsIn,
   positiveIn,
   type Reply,
-  textIn,
   tokensIn,
   usedOf,
   withNoteIn,
@@ -36,8 +34,8 @@ const largest = (body: JsonObject, names: string[]) =>
   Math.max(...names.map((name) => positiveIn(body, name) ?? 0));
 
 function callOf(call: JsonObject): FunctionCall {
-  const { name, arguments: args, input } = objectIn(call.function ?? call.custom);
-  return { id: textIn(call.id) ?? '', name: textIn(name) ?? '', arguments: textIn(args ?? input) ?? '' };
+  const { name, arguments: args, input } = objectOr(call.function ?? call.custom);
+  return { id: textOr(call.id) ?? '', name: textOr(name) ?? '', arguments: textOr(args ?? input) ?? '' };
 }
 
 /** A whole message reads like a stream's only delta. */
@@ -45,7 +43,7 @@ function readMessage(message: JsonObject, reply: Reply): void {
   const text = contentText(message.content);
   reply.text += text;
   reply.pieces++;
-  reply.characters += text.length + (textIn(message.reasoning_content)?.length ?? 0);
+  reply.characters += text.length + (textOr(message.reasoning_content)?.length ?? 0);
   for (const [place, part] of objectsIn(message.tool_calls).entries()) {
     const index = tokensIn(part.index ?? place);
     const call = callOf(part);
@@ -58,7 +56,7 @@ function readMessage(message: JsonObject, reply: Reply): void {
 
 function read(value: JsonObject, reply: Reply): void {
   for (const choice of objectsIn(value.choices)) {
-    readMessage(objectIn(choice.delta ?? choice.message), reply);
+    readMessage(objectOr(choice.delta ?? choice.message), reply);
     if (choice.finish_reason) reply.isComplete = true;
   }
   if (value.usage) readUsage(value, reply, 'prompt_tokens', 'completion_tokens');
@@ -85,7 +83,7 @@ export const chat: Api = {
   },
 
   forceUsage(members, { stream, stream_options: options }) {
-    if (!stream || objectIn(options).include_usage === true) return false;
+    if (!stream || objectOr(options).include_usage === true) return false;
     const given = isObject(options) ? (members.get('stream_options') as string) : '{}';
     members.set('stream_options', withMembers(given, { include_usage: 'true' }));
     return true;
@@ -105,7 +103,7 @@ export const chat: Api = {
   callsIn: ({ tool_calls: calls, function_call: single }) =>
     (single ? [{ function: single }] : objectsIn(calls)).map(callOf),
   resultsIn: ({ role, tool_call_id: id, content }) =>
-    role === 'tool' || role === 'function' ? [{ id: textIn(id) ?? '', content }] : [],
+    role === 'tool' || role === 'function' ? [{ id: textOr(id) ?? '', content }] : [],
   withNote: (text, _, note) => withNoteIn(text, 'content', 'text', note),
 
   readBody: read,

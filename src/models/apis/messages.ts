@@ -1,16 +1,14 @@
 // Anthropic Messages.
-import { canonical, type Json, type JsonObject } from '../../core/json.js';
+import { canonical, type Json, type JsonObject, objectOr, textOr } from '../../core/json.js';
 import { withMembers } from '../../core/json-text.js';
 import {
   type Api,
   contentText,
   counterOf,
   type FunctionCall,
-  objectIn,
   objectsIn,
   positiveIn,
   type Reply,
-  textIn,
   tokensIn,
   type Usage,
   usedOf,
@@ -25,14 +23,14 @@ const UNBOUNDED = ['mcp_servers', 'container', 'fallbacks', 'compaction', 'threa
 const SIGNS_HISTORY = /claude-[a-z]+-(?!4\b)/;
 const PLAIN = new Set(['standard', 'global']);
 
-const thinkingBudget = (body: JsonObject) => tokensIn(objectIn(body.thinking).budget_tokens);
+const thinkingBudget = (body: JsonObject) => tokensIn(objectOr(body.thinking).budget_tokens);
 
 const blocksOf = (content: Json | undefined, type: string) =>
   objectsIn(content).filter((block) => block.type === type);
 
 const callOf = ({ id, name, input = {} }: JsonObject): FunctionCall => ({
-  id: textIn(id) ?? '',
-  name: textIn(name) ?? '',
+  id: textOr(id) ?? '',
+  name: textOr(name) ?? '',
   arguments: canonical(input),
 });
 
@@ -42,7 +40,7 @@ function usageOf(totals: JsonObject): Usage | undefined {
   const usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, cacheWrite1h: 0 };
   for (const part of iterations.length > 0 ? iterations : [totals]) {
     const written = tokensIn(part.cache_creation_input_tokens);
-    const forAnHour = Math.min(written, tokensIn(objectIn(part.cache_creation).ephemeral_1h_input_tokens));
+    const forAnHour = Math.min(written, tokensIn(objectOr(part.cache_creation).ephemeral_1h_input_tokens));
     const read = tokensIn(part.cache_read_input_tokens);
     usage.input += tokensIn(part.input_tokens) + written + read;
     usage.output += tokensIn(part.output_tokens);
@@ -54,8 +52,8 @@ function usageOf(totals: JsonObject): Usage | undefined {
 }
 
 function readDelta({ text, partial_json: json }: JsonObject, call: FunctionCall | undefined, reply: Reply) {
-  reply.text += textIn(text) ?? '';
-  if (call) call.arguments += textIn(json) ?? '';
+  reply.text += textOr(text) ?? '';
+  if (call) call.arguments += textOr(json) ?? '';
 }
 
 export const messages: Api = {
@@ -92,51 +90,51 @@ export const messages: Api = {
 
   featuresOf(body) {
     const features = usedOf(body, UNBOUNDED);
-    const edits = objectsIn(objectIn(body.context_management).edits);
-    if (edits.some(({ type }) => textIn(type)?.startsWith('compact'))) features.push('compaction');
+    const edits = objectsIn(objectOr(body.context_management).edits);
+    if (edits.some(({ type }) => textOr(type)?.startsWith('compact'))) features.push('compaction');
     return features;
   },
 
   premiumsOf: ({ speed, inference_geo: region }) =>
-    [textIn(speed) ?? 'standard', textIn(region) ?? 'global'].filter((each) => !PLAIN.has(each)),
+    [textOr(speed) ?? 'standard', textOr(region) ?? 'global'].filter((each) => !PLAIN.has(each)),
 
   isReply: ({ role }) => role === 'assistant',
   callsIn: ({ content }) => blocksOf(content, 'tool_use').map(callOf),
   resultsIn: ({ content }) =>
     blocksOf(content, 'tool_result').map((block) => ({
-      id: textIn(block.tool_use_id) ?? '',
+      id: textOr(block.tool_use_id) ?? '',
       content: block.content,
       isError: block.is_error === true,
     })),
   // Later models sign their thinking to the messages before it, and reject a request that lacks the note.
   withNote: (text, _, note, { model, thinking }) =>
-    objectIn(thinking).type === 'disabled' || !SIGNS_HISTORY.test(model as string)
+    objectOr(thinking).type === 'disabled' || !SIGNS_HISTORY.test(model as string)
       ? withNoteIn(text, 'content', 'text', note)
       : undefined,
 
   readBody({ model, content, usage }, reply) {
-    reply.model = textIn(model);
+    reply.model = textOr(model);
     reply.text = contentText(content);
     for (const [index, block] of blocksOf(content, 'tool_use').entries())
       reply.calls.set(index, callOf(block));
-    reply.usage = usageOf(objectIn(usage));
-    reply.region = textIn(objectIn(usage).inference_geo);
+    reply.usage = usageOf(objectOr(usage));
+    reply.region = textOr(objectOr(usage).inference_geo);
   },
 
   readFrame(frame, reply) {
     const index = tokensIn(frame.index);
-    if (frame.type === 'content_block_delta') readDelta(objectIn(frame.delta), reply.calls.get(index), reply);
+    if (frame.type === 'content_block_delta') readDelta(objectOr(frame.delta), reply.calls.get(index), reply);
     else if (frame.type === 'content_block_start') {
-      const block = objectIn(frame.content_block);
+      const block = objectOr(frame.content_block);
       if (block.type === 'tool_use') reply.calls.set(index, { ...callOf(block), arguments: '' });
     } else if (frame.type === 'message_start') {
-      const { model, usage } = objectIn(frame.message);
-      reply.model = textIn(model);
-      reply.totals = { ...objectIn(usage) };
-      reply.region = textIn(reply.totals.inference_geo);
+      const { model, usage } = objectOr(frame.message);
+      reply.model = textOr(model);
+      reply.totals = { ...objectOr(usage) };
+      reply.region = textOr(reply.totals.inference_geo);
       reply.opening = usageOf(reply.totals);
     } else if (frame.type === 'message_delta' && frame.usage) {
-      for (const [name, total] of Object.entries(objectIn(frame.usage)))
+      for (const [name, total] of Object.entries(objectOr(frame.usage)))
         if (total) reply.totals[name] = total;
       reply.usage = usageOf(reply.totals);
     } else if (frame.type === 'message_stop' || frame.type === 'error') {

@@ -1,6 +1,6 @@
 // Chat Completions has no count, but OpenAI counts the same content for the same model on its Responses route.
-import type { Json, JsonObject } from '../../core/json.js';
-import { type Counter, objectIn, objectsIn, textIn } from './api.js';
+import { type Json, type JsonObject, objectOr, textOr } from '../../core/json.js';
+import { type Counter, objectsIn } from './api.js';
 
 export const COUNT_PATH = '/responses/input_tokens';
 
@@ -10,13 +10,13 @@ const MESSAGE_TOKENS = 8;
 
 const asText = (value: Json): JsonObject => ({
   type: 'input_text',
-  text: textIn(value) ?? JSON.stringify(value),
+  text: textOr(value) ?? JSON.stringify(value),
 });
 
 function partOf(part: JsonObject): JsonObject {
   if (part.type === 'text') return asText(part.text ?? '');
-  if (part.type === 'file') return { ...objectIn(part.file), type: 'input_file' };
-  const { url = null, detail = 'auto' } = objectIn(part.image_url);
+  if (part.type === 'file') return { ...objectOr(part.file), type: 'input_file' };
+  const { url = null, detail = 'auto' } = objectOr(part.image_url);
   // Any other part goes as it is, so the count fails and the loose bound stands.
   return part.type === 'image_url' ? { type: 'input_image', image_url: url, detail } : part;
 }
@@ -33,7 +33,7 @@ export const chatCounter: Counter = {
   ask(_, { model, messages, tools, ...rest }) {
     const input = objectsIn(messages).map(messageOf);
     const flat = objectsIn(tools).map((tool) =>
-      tool.type === 'function' ? { strict: false, ...objectIn(tool.function), type: 'function' } : tool,
+      tool.type === 'function' ? { strict: false, ...objectOr(tool.function), type: 'function' } : tool,
     );
     return {
       text: JSON.stringify({ model, input, tools: flat.length > 0 ? flat : undefined }),

@@ -1,15 +1,13 @@
 // OpenAI Responses.
-import { canonical, type JsonObject } from '../../core/json.js';
+import { canonical, type JsonObject, objectOr, textOr } from '../../core/json.js';
 import {
   type Api,
   contentText,
   counterOf,
   type FunctionCall,
-  objectIn,
   objectsIn,
   positiveIn,
   type Reply,
-  textIn,
   usedOf,
   withNoteIn,
 } from './api.js';
@@ -34,14 +32,14 @@ function callsIn({
   action,
   operation,
 }: JsonObject): FunctionCall[] {
-  const [, kind, isOutput] = OWN_CALL.exec(textIn(type) ?? '') ?? [];
+  const [, kind, isOutput] = OWN_CALL.exec(textOr(type) ?? '') ?? [];
   if (!kind || isOutput) return [];
-  const text = textIn(args ?? input) ?? canonical(action ?? operation ?? {});
-  return [{ id: textIn(id) ?? '', name: textIn(name) ?? kind, arguments: text }];
+  const text = textOr(args ?? input) ?? canonical(action ?? operation ?? {});
+  return [{ id: textOr(id) ?? '', name: textOr(name) ?? kind, arguments: text }];
 }
 
 function readBody(response: JsonObject, reply: Reply): void {
-  reply.id = textIn(response.id);
+  reply.id = textOr(response.id);
   reply.hasFailed = response.status === 'failed';
   for (const [index, item] of objectsIn(response.output).entries()) {
     if (typeof item.id === 'string') reply.itemIds.push(item.id);
@@ -81,10 +79,10 @@ export const responses: Api = {
     role === 'assistant' ||
     type === 'reasoning' ||
     type === 'item_reference' ||
-    (textIn(type) ?? '').endsWith('_call'),
+    (textOr(type) ?? '').endsWith('_call'),
   callsIn,
   resultsIn: ({ type, call_id: callId, id, output }) =>
-    OWN_CALL.exec(textIn(type) ?? '')?.[2] ? [{ id: textIn(callId ?? id) ?? '', content: output }] : [],
+    OWN_CALL.exec(textOr(type) ?? '')?.[2] ? [{ id: textOr(callId ?? id) ?? '', content: output }] : [],
   // A shell's output is a list of another kind.
   withNote: (text, { type }, note) =>
     type === 'shell_call_output' ? undefined : withNoteIn(text, 'output', 'input_text', note),
@@ -92,9 +90,9 @@ export const responses: Api = {
   readBody,
 
   readFrame({ type, response }, reply) {
-    if (type === 'response.created') reply.id = textIn(objectIn(response).id);
+    if (type === 'response.created') reply.id = textOr(objectOr(response).id);
     if (type === 'error') reply.hasFailed = true;
-    else if (ENDINGS.has(type as string)) readBody(objectIn(response), reply);
+    else if (ENDINGS.has(type as string)) readBody(objectOr(response), reply);
     else return 'part';
     reply.isComplete = true;
     return 'last';
