@@ -20,7 +20,9 @@ const ratesSchema = z.strictObject({
   cacheWrite: price
     .optional()
     .describe('For input that is written to the cache. Default: 1.25 times `input`.'),
-  cacheWrite1h: price.optional().describe('For a one-hour cache. Default: twice `input`.'),
+  cacheWrite1h: price
+    .optional()
+    .describe("For Anthropic's one-hour cache, or OpenAI's 12-hour one. Default: twice `input`."),
 });
 
 const priceSchema = ratesSchema.extend({

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { sha256 } from '../core/hash.js';
-import { type Key, keyProblem } from '../core/keys.js';
+import { agentOf, type Key, keyProblem } from '../core/keys.js';
 import type { Agent } from '../core/policy.js';
 import type { Gateway } from './gateway.js';
 import { HttpError } from './http.js';
@@ -63,12 +63,8 @@ export async function authenticate(
 
 export async function identifyAgent(gateway: Gateway, secret: string | undefined): Promise<Caller> {
   const key = await authenticate(gateway, secret, 'agent');
-  const agent = gateway.policy.agents.get(key.holder);
+  const agent = agentOf(gateway.policy, key);
   if (!agent)
     throw unauthorized(gateway, 'agent', `This key's agent, ${key.holder}, is no longer in the config.`);
-  return {
-    key,
-    agent: key.bounds ? gateway.policy.narrow(agent, key.bounds) : agent,
-    tenant: key.tenant ?? agent.tenant,
-  };
+  return { key, agent, tenant: key.tenant ?? agent.tenant };
 }

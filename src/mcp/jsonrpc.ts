@@ -2,8 +2,6 @@
 import { type Json, type JsonObject, objectOr, textOr } from '../core/json.js';
 import { membersOf } from '../core/json-text.js';
 
-export { objectOr };
-
 export const CODES = {
   parse: -32700,
   invalidRequest: -32600,

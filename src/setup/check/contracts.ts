@@ -1,6 +1,6 @@
 import { glob, matching } from '../../config/glob.js';
 import type { ServerSettings } from '../../config/servers.js';
-import { objectOr } from '../../mcp/jsonrpc.js';
+import { objectOr } from '../../core/json.js';
 import type { SurveyedTool } from '../survey.js';
 import { expressionsIn, faultOf } from './expressions.js';
 import { didYouMean, type Finding, type Inspection } from './finding.js';

@@ -1,7 +1,6 @@
 import { parse } from '@bufbuild/cel';
-import { isObject, type JsonObject } from '../../core/json.js';
+import { isObject, type JsonObject, objectOr } from '../../core/json.js';
 import type { Expression } from '../../core/policy.js';
-import { objectOr } from '../../mcp/jsonrpc.js';
 import { didYouMean, type Finding } from './finding.js';
 import { missingField, requiredIn, sampleOf } from './shapes.js';
 

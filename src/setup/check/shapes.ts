@@ -1,6 +1,5 @@
 // What a JSON Schema says about the values that expressions will meet.
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
-import { objectOr } from '../../mcp/jsonrpc.js';
+import { isObject, type Json, type JsonObject, objectOr } from '../../core/json.js';
 
 const MAX_DEPTH = 6;
 const UNLISTED_FIELDS = ['additionalProperties', 'patternProperties', 'anyOf', 'oneOf', 'allOf', '$ref'];

@@ -4,8 +4,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { ConfigError, pasteMistake, readText } from '../../config/file.js';
-import { isObject, type Json, type JsonObject } from '../../core/json.js';
-import { objectOr } from '../../mcp/jsonrpc.js';
+import { isObject, type Json, type JsonObject, objectOr } from '../../core/json.js';
 
 export interface ClientFile {
   path: string;
