@@ -3,6 +3,7 @@ import { Agent, type Dispatcher } from 'undici';
 import { SECOND } from '../core/units.js';
 import { socketsRead } from '../store/tick.js';
 import { FENCED, fence } from './cluster/fence.js';
+import { logBug } from './log.js';
 
 // Calls have their own timeouts, and streams are meant to stay open.
 const pool = new Agent({ headersTimeout: 0, bodyTimeout: 0, connect: { timeout: 10 * SECOND } });
@@ -100,7 +101,10 @@ export class HttpRequest implements Dispatcher.DispatchHandler {
 
   onResponseEnd(): void {
     this.#controller = undefined;
-    void socketsRead().then(() => this.#end());
+    // Out here undici catches nothing, and one unreadable response must not end the gateway.
+    socketsRead()
+      .then(() => this.#end())
+      .catch(logBug);
   }
 
   #end(): void {
