@@ -1,15 +1,15 @@
 // An old-era session id carries what the client declared, so an idle session costs nothing and survives a restart.
 
 import { randomBytes } from 'node:crypto';
-import { crc32 } from 'node:zlib';
+import { digest } from '../../core/hash.js';
 import { isObject, type JsonObject, objectOr } from '../../core/json.js';
 import type { Caller } from '../../gateway/identity.js';
 
-const SESSION_ID = /^([\w-]{22})\.([fusr]{0,4})\.([\da-f]{1,8})$/;
+const SESSION_ID = /^([\w-]{22})\.([fusr]{0,4})\.([\da-f]{12})$/;
 
 // It needs no secret: a session only names one of the agent's own runs, as any agent may do anyway.
 const seal = ({ key }: Caller, random: string) =>
-  crc32(`${key.holder}:${key.run ?? key.tenant}:${random}`).toString(16);
+  digest(`${key.holder}:${key.run ?? key.tenant}:${random}`).slice(0, 12);
 
 export function newSessionId(caller: Caller, { elicitation, sampling, roots }: JsonObject): string {
   const { form, url } = objectOr(elicitation);
