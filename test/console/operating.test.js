@@ -49,6 +49,18 @@ describe.skipIf(lacksChromium())('running an incident from the console', () => {
     expect(billing.callsTo('get_ticket').map(({ args }) => args.by)).toEqual(['intake', 'support']);
   });
 
+  test('on a phone, the stop holds', async () => {
+    const support = await fleet.runOf('support');
+    const phone = await openConsole(browser, gateway, { viewport: PHONE, hasTouch: true, isMobile: true });
+    await phone.getByRole('button', { name: 'Stop…' }).tap();
+    await phone.getByRole('button', { name: 'Stop all agents' }).tap();
+    await phone.see(/^confirmed$/, phone.getByRole('list', { name: 'Nodes' }));
+    expect(refusalOf(await support.call('get_ticket', { by: 'phone' })).code).toBe('stopped');
+    expect(billing.callsTo('get_ticket').map(({ args }) => args.by)).not.toContain('phone');
+    await gateway.api('POST /api/resume', { scope: 'global', reason: 'checked' });
+    await phone.close();
+  });
+
   test('on a phone, an approver sees hidden characters, and only the approved call is made', async () => {
     const { key: token } = await gateway.api('POST /api/operators', { name: 'oncall', access: 'approver' });
     const phone = await openTab(browser, gateway, { viewport: PHONE, hasTouch: true, isMobile: true });
