@@ -12,15 +12,12 @@ const ENTRY_CHARS = 100;
 /** The records table behind a cache. One gateway owns the file, so the cache is never stale. */
 export class CachedRecords {
   readonly #caches = new Map<Kind, ReturnType<typeof newCache>>();
-  /** Most of what a call asks for are stops and breakers, and as a rule there are none at all. */
-  readonly #isEmpty = new Map<Kind, boolean>();
   readonly #sql;
 
   constructor(db: Database) {
     const key = 'kind = ? AND id = ?';
     this.#sql = {
       read: db.prepare<[Kind, string], string>(`SELECT value FROM records WHERE ${key}`).pluck(),
-      any: db.prepare('SELECT 1 FROM records WHERE kind = ? LIMIT 1'),
       update: db.prepare(`UPDATE records SET value = ? WHERE ${key}`),
       upsert: db.prepare(
         `INSERT INTO records (kind, id, due_at, value) VALUES (?, ?, ?, ?)
@@ -31,10 +28,9 @@ export class CachedRecords {
   }
 
   readonly read = (kind: Kind, id: string): object | null => {
+    const cached = this.#cacheOf(kind).get(id);
+    if (cached !== undefined) return cached || null;
     try {
-      if (this.#isEmpty.getOrInsertComputed(kind, this.#hasNone)) return null;
-      const cached = this.#cacheOf(kind).get(id);
-      if (cached !== undefined) return cached || null;
       const text = this.#sql.read.get(kind, idColumn(id));
       return this.#remember(kind, id, text === undefined ? null : (JSON.parse(text) as object), text);
     } catch (error) {
@@ -42,16 +38,12 @@ export class CachedRecords {
     }
   };
 
-  readonly #hasNone = (kind: Kind) => this.#sql.any.get(kind) === undefined;
-
   /** Call inside a transaction, and `forget` if that fails. */
   write(changes: RecordTable): void {
     for (const [kind, records] of changes.kinds) {
-      this.#isEmpty.set(kind, false);
       for (const [id, record] of records) {
         if (!record) {
           this.#sql.remove.run(kind, idColumn(id));
-          this.#isEmpty.delete(kind);
           // Most of what is removed is never asked for again.
           this.#cacheOf(kind).delete(id);
           continue;
@@ -74,7 +66,6 @@ export class CachedRecords {
   }
 
   forget(changes: RecordTable): void {
-    this.#isEmpty.clear();
     for (const [kind, records] of changes.kinds)
       for (const id of records.keys()) this.#cacheOf(kind).delete(id);
   }
