@@ -1,12 +1,13 @@
 import { connect } from 'node:net';
 import { pulse } from '../core/fleet/leases.js';
 import type { Gateway } from '../gateway/gateway.js';
+import { portOf } from '../gateway/port.js';
 
 const PULSES_PER_HEARTBEAT = 4;
 
 /** Resolves once the listener has taken a new connection and closed it, or gives false. */
 function knock(url: URL, waitMs: number): Promise<boolean> {
-  const port = Number(url.port) || (url.protocol === 'https:' ? 443 : 80);
+  const port = portOf(url);
   return new Promise((resolve) => {
     const socket = connect({ host: url.hostname.replace(/[[\]]/g, ''), port, timeout: waitMs });
     socket.on('end', () => resolve(true)).on('timeout', () => socket.destroy());

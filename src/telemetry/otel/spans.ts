@@ -14,6 +14,7 @@ import type { Answer, Call } from '../../core/call.js';
 import { MICROS } from '../../core/units.js';
 import type { Flight } from '../../gateway/flight.js';
 import type { Gateway } from '../../gateway/gateway.js';
+import { portOf } from '../../gateway/port.js';
 import { kindOf, requestAttributes, spanName, subjectAttributes, usageAttributes } from '../conventions.js';
 import { type Status, statusOf } from '../status.js';
 import { spentBy, type Usage } from '../usage/usage.js';
@@ -81,11 +82,7 @@ export function traceCalls(gateway: Gateway, usage: Usage, tracer: Tracer): void
     const server = startServerSpan(flight);
     const client = start(flight.call, SpanKind.CLIENT, trace.setSpan(ROOT_CONTEXT, server));
     const url = URL.parse(gateway.config.settings.servers[flight.call.server]?.url ?? '');
-    if (url)
-      client.setAttributes({
-        'server.address': url.hostname,
-        'server.port': Number(url.port) || (url.protocol === 'https:' ? 443 : 80),
-      });
+    if (url) client.setAttributes({ 'server.address': url.hostname, 'server.port': portOf(url) });
     flight.traceparent = traceparentOf(client);
     dispatched.set(flight, [server, client]);
   });
