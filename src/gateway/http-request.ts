@@ -101,19 +101,22 @@ export class HttpRequest implements Dispatcher.DispatchHandler {
 
   onResponseEnd(): void {
     this.#controller = undefined;
-    // Out here undici catches nothing, and one unreadable response must not end the gateway.
-    socketsRead()
-      .then(() => this.#end())
-      .catch(logBug);
+    void socketsRead().then(() => this.#end());
   }
 
   #end(): void {
     if (this.#over) return;
     this.#over = true;
-    this.#response.body = (
-      this.#chunks.length === 1 ? (this.#chunks[0] as Buffer) : Buffer.concat(this.#chunks)
-    ).toString();
-    this.listener.onResponse(this.#response);
+    try {
+      this.#response.body = (
+        this.#chunks.length === 1 ? (this.#chunks[0] as Buffer) : Buffer.concat(this.#chunks)
+      ).toString();
+      this.listener.onResponse(this.#response);
+    } catch (error) {
+      // Nothing above this would catch it, and the call would be left waiting.
+      logBug(error);
+      this.listener.onFailure({ cause: 'its response could not be read', sent: true });
+    }
   }
 
   // The code alone, because the message names addresses that agents need not know.
