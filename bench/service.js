@@ -5,6 +5,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 const START_TIMEOUT_MS = 20_000;
 const STDERR_KEPT_CHARS = 2000;
+/** Firebreak sets this itself. Without it, a peer loses its compiled code while it waits for its turn. */
+const KEEP_COMPILED = '--memory-reducer-gc-count=0';
 
 async function freePort() {
   const server = createServer().listen(0, '127.0.0.1');
@@ -30,7 +32,7 @@ async function isListening(port) {
 export async function startService(argsFor, env) {
   const port = await freePort();
   const args = argsFor(`${port}`);
-  const child = spawn(process.execPath, args, {
+  const child = spawn(process.execPath, [KEEP_COMPILED, ...args], {
     env: { ...process.env, ...env, PORT: `${port}` },
     stdio: ['ignore', 'ignore', 'pipe'],
   });
