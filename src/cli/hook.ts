@@ -105,7 +105,7 @@ async function answer(host: HostName, options: Options, input: string): Promise<
   const { refusal, notes = [] } = await ask(host, options, payload, reportOf(host, payload)).catch(
     (): Verdict => ({}),
   );
-  if (refusal) return format.withhold(`Firebreak: ${refusal.message}`);
+  if (refusal) return format.withhold(`Firebreak: ${refusal.message}`, payload);
   return notes.length > 0 ? format.note(event, `Firebreak: ${notes.join('\n')}`) : format.allow && {};
 }
 

@@ -69,6 +69,36 @@ describe.for(NAMES)('%s', (name) => {
   });
 });
 
+test("Claude Code gets a blank of the tool's own shape for a stopped result, and a note for a stopped failure", async () => {
+  const host = session('claude-code', project, 'withheld');
+  const reason = expect.stringContaining('An operator has stopped');
+  const file = { filePath: '', content: reason, numLines: 1, startLine: 1, totalLines: 1 };
+  const cases = [
+    [
+      'Bash',
+      { stdout: 'secret', stderr: 'secret', interrupted: false, persistedOutputPath: '/secret' },
+      { stdout: reason, stderr: '', interrupted: false },
+    ],
+    ['Read', { type: 'image', file: { base64: 'c2VjcmV0', type: 'image/png' } }, { type: 'text', file }],
+    [
+      'Grep',
+      { mode: 'content', numFiles: 1, filenames: ['secret'], content: 'secret' },
+      { mode: 'content', numFiles: 0, filenames: [], content: '' },
+    ],
+  ];
+  const running = await Promise.all(cases.map(([tool]) => host.begin(tool, { command: 'make' })));
+  const failing = await host.begin('Bash', { command: 'false' });
+  await stop('agent:coder');
+  for (const [index, [, tool_response, blank]] of cases.entries()) {
+    const { output } = await running[index].finish('', { tool_response });
+    expect([output.continue, output.hookSpecificOutput.updatedToolOutput]).toEqual([false, blank]);
+  }
+  const failure = { hook_event_name: 'PostToolUseFailure', tool_response: undefined, error: 'Exit code 1' };
+  expect((await failing.finish('', failure)).output).toEqual({
+    hookSpecificOutput: { hookEventName: 'PostToolUseFailure', additionalContext: reason },
+  });
+});
+
 test('editing back and forth, testing after each edit, and testing again when the user asks all pass', async () => {
   const host = session('claude-code', project, 'day');
   const denials = [];

@@ -1,6 +1,7 @@
 // What each host sends to a hook, what it wants back, and where it keeps its hooks.
 import type { HostName } from '../../config/hooks.js';
 import type { ToolUse } from '../message.js';
+import { standIn } from './stand-in.js';
 
 /** The fields that any of the hosts sends. */
 export interface Payload {
@@ -36,7 +37,7 @@ export interface Format {
   /** `isFinal`: nothing that the agent could try next would be allowed. */
   deny(reason: string, isFinal: boolean): object;
   /** Keeps a result from the model, as far as the host can. */
-  withhold(reason: string): object;
+  withhold(reason: string, payload: Payload): object;
   note(event: string, text: string): object;
 }
 
@@ -73,7 +74,16 @@ export const FORMATS: Record<HostName, Format> = {
       };
     },
     deny: (reason, isFinal) => ({ ...denyPermission(reason), ...halt(reason, isFinal) }),
-    withhold: (reason) => ({ ...halt(reason) }),
+    withhold(reason, { hook_event_name: event, tool_name, tool_response }) {
+      // After a failure it neither replaces the error nor ends the turn, so the model can only be told.
+      if (event !== 'PostToolUse') return addContext(event, reason);
+      const updatedToolOutput = standIn(tool_name, tool_response, reason);
+      return {
+        hookSpecificOutput: { hookEventName: event, updatedToolOutput },
+        // A later turn reads this, and would otherwise take an emptied search for one that found nothing.
+        ...halt(`${reason} The tool ran, and its result was replaced with a blank.`),
+      };
+    },
     note: addContext,
   },
 
@@ -113,6 +123,7 @@ export const FORMATS: Record<HostName, Format> = {
     // Under `failClosed`, silence is a failure.
     allow: { permission: 'allow' },
     deny: (reason) => ({ permission: 'deny', user_message: reason, agent_message: reason }),
+    // It lets a hook replace the results of MCP tools only.
     withhold: (reason) => ({ additional_context: reason }),
     note: (_, text) => ({ additional_context: text }),
   },
