@@ -48,6 +48,31 @@ test('before a sign-in, and after one that is declined, a refusal names the comm
   expect((await gateway.cli('check')).stdout).toContain('firebreak login notes');
 });
 
+function alter(changes) {
+  const before = Object.fromEntries(Object.keys(changes).map((name) => [name, hosted[name]]));
+  Object.assign(hosted, changes);
+  onTestFinished(() => void Object.assign(hosted, before));
+}
+
+test.each([
+  ['does not say that it supports PKCE', () => ({ code_challenge_methods_supported: undefined })],
+  // This address leads to the same server, but is no name for loopback.
+  ['not an https:// URL', ({ port }) => ({ authorization_endpoint: `http://0.0.0.0:${port}/authorize` })],
+])('nobody is sent to an authorization server of which it is said: %s', async (message, metadataAt) => {
+  alter({ metadata: metadataAt(new URL(hosted.url)), authorizations: [] });
+  expect(await logIn(gateway, 'notes')).toMatchObject({ code: 1, stderr: expect.stringContaining(message) });
+  expect(hosted.authorizations).toEqual([]);
+});
+
+test("another issuer's error is not shown, and a server without metadata is still named as the resource", async () => {
+  const answer = { iss: 'https://other.example', error_description: 'Call this number' };
+  alter({ consents: false, answer, hasResourceMetadata: false });
+  const { code, stderr } = await logIn(gateway, 'notes');
+  expect.soft([code, stderr]).toEqual([1, expect.stringContaining('Issuer mismatch')]);
+  expect.soft(stderr).not.toContain('Call this number');
+  expect(hosted.authorizations.at(-1).resource).toEqual(new URL(hosted.url));
+});
+
 test("a sign-in discovers, registers and uses PKCE, ignores another sign-in's answer, and works at once", async () => {
   let strayStatus;
   const stray = async ({ searchParams }) => {
@@ -86,6 +111,12 @@ test('an authorization server that is down does not end the sign-in', async () =
   expect(textOf(await find())).toContain('could not refresh');
   hosted.isDown = false;
   await expectWorking();
+});
+
+test('a call that needs a wider scope is refused with the scope and the command', async () => {
+  alter({ wantedScope: 'notes:write' });
+  await expectAdvice();
+  expect(textOf(await find())).toContain('"notes:write"');
 });
 
 test('an expired sign-in names the command in every refusal and in an alert, until the next one', async () => {

@@ -183,7 +183,10 @@ test("headers, variables and OAuth tokens reach the server and never the agent, 
   const [plain, oauth] = [await leaky(), await leaky()];
   const servers = {
     plain: { url: plain.url, headers: { Authorization: 'Bearer ${UPSTREAM_TOKEN}' } },
-    oauth: { url: oauth.url, oauth: { clientId: 'gateway', clientSecret: 'the-client-secret', tokenUrl } },
+    oauth: {
+      url: `${oauth.url}?key=private#part`,
+      oauth: { clientId: 'gateway', clientSecret: 'the-client-secret', tokenUrl },
+    },
     raw: rawServer({ env: { API_TOKEN: '${UPSTREAM_TOKEN}' } }),
   };
   const gateway = await gatewayFor(
@@ -205,6 +208,7 @@ test("headers, variables and OAuth tokens reach the server and never the agent, 
       body: expect.stringContaining('grant_type=client_credentials'),
     },
   ]);
+  expect(new URLSearchParams(grants[0].body).get('resource')).toBe(oauth.url);
   expect(JSON.parse(told[2])).toHaveProperty('API_TOKEN');
   expect(told.join()).not.toMatch(/the-upstream-token|issued-access-token|not-for-servers/);
   expect(JSON.stringify([plain.requests, oauth.requests])).not.toContain(key);

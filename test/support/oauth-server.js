@@ -11,6 +11,7 @@ import {
 } from '@modelcontextprotocol/sdk/server/auth/errors.js';
 import { requireBearerAuth } from '@modelcontextprotocol/sdk/server/auth/middleware/bearerAuth.js';
 import {
+  createOAuthMetadata,
   getOAuthProtectedResourceMetadataUrl,
   mcpAuthRouter,
 } from '@modelcontextprotocol/sdk/server/auth/router.js';
@@ -34,6 +35,12 @@ export async function startOAuthServer(toolServer) {
     refreshes: 0,
     lifeSeconds: 3600,
     consents: true,
+    /** Merged into the authorization server's metadata, and into its answer to the browser. */
+    metadata: {},
+    answer: {},
+    hasResourceMetadata: true,
+    /** While it is set, every token lacks this scope. */
+    wantedScope: undefined,
     isDown: false,
     stop: () => listener.close().closeAllConnections(),
   };
@@ -56,7 +63,9 @@ export async function startOAuthServer(toolServer) {
       const code = randomUUID();
       codes.set(code, request.codeChallenge);
       const answer = hosted.consents ? { code } : { error: 'access_denied' };
-      response.redirect(`${request.redirectUri}?${new URLSearchParams({ ...answer, state: request.state })}`);
+      response.redirect(
+        `${request.redirectUri}?${new URLSearchParams({ ...answer, ...hosted.answer, state: request.state })}`,
+      );
     },
     challengeForAuthorizationCode: async (_, code) => codes.get(code),
     exchangeAuthorizationCode: async () => issue(),
@@ -73,6 +82,17 @@ export async function startOAuthServer(toolServer) {
   };
 
   const unlimited = { rateLimit: false };
+  const metadata = createOAuthMetadata({
+    provider,
+    issuerUrl: new URL(url.origin),
+    scopesSupported: ['notes'],
+  });
+  app.get('/.well-known/oauth-authorization-server', (_, response) =>
+    response.json({ ...metadata, ...hosted.metadata }),
+  );
+  app.use('/.well-known/oauth-protected-resource', (_, response, next) =>
+    hosted.hasResourceMetadata ? next() : response.sendStatus(404),
+  );
   app.use(
     mcpAuthRouter({
       provider,
@@ -83,7 +103,11 @@ export async function startOAuthServer(toolServer) {
     }),
   );
   const resourceMetadataUrl = getOAuthProtectedResourceMetadataUrl(url);
-  app.all('/mcp', requireBearerAuth({ verifier: provider, resourceMetadataUrl }), (request, response) => {
+  const guard = (...request) => {
+    const requiredScopes = hosted.wantedScope ? [hosted.wantedScope] : [];
+    return requireBearerAuth({ verifier: provider, resourceMetadataUrl, requiredScopes })(...request);
+  };
+  app.all('/mcp', guard, (request, response) => {
     const { method, headers } = request;
     const upstream = forward(toolServer.url, { method, headers }, (answer) =>
       answer

@@ -5,12 +5,15 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import {
   auth,
+  discoverOAuthServerInfo,
   extractWWWAuthenticateParams,
   type OAuthClientProvider,
-  type OAuthDiscoveryState,
+  validateAuthorizationResponseIssuer,
 } from '@modelcontextprotocol/client';
+import { trustedUrl } from '../../config/oidc.js';
 import { formatDuration, MINUTE, SECOND } from '../../core/units.js';
 import { within } from '../../gateway/within.js';
+import { resourceOf } from '../servers/client-credentials.js';
 import type { Grant } from './records.js';
 
 const PATIENCE_MS = 10 * MINUTE;
@@ -41,6 +44,30 @@ async function challengeOf(url: string) {
   return { ...extractWWWAuthenticateParams(response), status: response.status };
 }
 
+/** MCP has clients make these checks, and the SDK leaves them out. */
+async function discover(url: string) {
+  const { status, scope, resourceMetadataUrl } = await challengeOf(url);
+  const found = await discoverOAuthServerInfo(url, { resourceMetadataUrl, fetchFn });
+  const { authorizationServerUrl, authorizationServerMetadata: metadata } = found;
+  if (!metadata)
+    throw new Error(
+      status === 401
+        ? `its authorization server, ${authorizationServerUrl}, publishes no metadata`
+        : 'it asks for no sign-in, and names no authorization server',
+    );
+  if (!metadata.code_challenge_methods_supported)
+    throw new Error('its authorization server does not say that it supports PKCE');
+  // This also keeps the desktop from handing the sign-in page to some program other than a browser.
+  const { issuer, authorization_endpoint, token_endpoint, registration_endpoint } = metadata;
+  const exposed = [issuer, authorization_endpoint, token_endpoint, registration_endpoint].find(
+    (each) => each && !trustedUrl.safeParse(each).success,
+  );
+  if (exposed) throw new Error(`its authorization server uses ${exposed}, which is not an https:// URL`);
+  // Where the server has no metadata of its own, the token must still be bound to it.
+  const resourceMetadata = found.resourceMetadata ?? { resource: resourceOf(url) };
+  return { discovery: { ...found, resourceMetadata }, metadata, wantedScope: scope };
+}
+
 /** Any page can send a browser here, so only an answer with this sign-in's `state` counts. */
 async function listenForAnswer(port: number, state: string) {
   const server = createServer();
@@ -63,9 +90,9 @@ async function listenForAnswer(port: number, state: string) {
 
 export async function signIn({ url, port, scope, client, visit }: SignIn): Promise<Grant> {
   const state = randomUUID();
-  const challenge = await challengeOf(url);
+  const { discovery, metadata, wantedScope } = await discover(url);
   const { redirectUrl, answer, close } = await listenForAnswer(port, state);
-  const kept: Partial<Grant> & { verifier?: string; discovery?: OAuthDiscoveryState } = { client };
+  const kept: Partial<Grant> & { verifier?: string } = { client };
   const provider: OAuthClientProvider = {
     redirectUrl,
     clientMetadata: {
@@ -84,34 +111,29 @@ export async function signIn({ url, port, scope, client, visit }: SignIn): Promi
     saveTokens: (tokens) => void (kept.tokens = tokens),
     codeVerifier: () => kept.verifier ?? '',
     saveCodeVerifier: (verifier) => void (kept.verifier = verifier),
-    discoveryState: () => kept.discovery,
-    saveDiscoveryState: (discovery) => void (kept.discovery = discovery),
+    discoveryState: () => discovery,
     saveResourceUrl: (resource) => void (kept.resource = resource),
-    redirectToAuthorization(page) {
-      // The server chose it, and a desktop hands any other scheme to some program.
-      if (!/^https?:$/.test(page.protocol))
-        throw new Error(`its sign-in page is not a web page (${page.protocol})`);
-      return visit(page);
-    },
+    redirectToAuthorization: visit,
   };
 
   try {
-    const { resourceMetadataUrl } = challenge;
-    const options = { serverUrl: url, scope: scope ?? challenge.scope, resourceMetadataUrl, fetchFn };
-    await auth(provider, options).catch((error: unknown) => {
-      const wantsNone = challenge.status !== 401 && !kept.discovery?.authorizationServerMetadata;
-      throw wantsNone ? new Error('it asks for no sign-in, and names no authorization server') : error;
-    });
+    const options = { serverUrl: url, scope: scope ?? wantedScope, fetchFn };
+    await auth(provider, options);
     const query = await within(PATIENCE_MS, answer);
     if (!query) throw new Error(`nobody signed in within ${formatDuration(PATIENCE_MS)}`);
+    const iss = query.get('iss') ?? undefined;
+    // Not even an error is shown if another issuer may have written it.
+    validateAuthorizationResponseIssuer({
+      iss,
+      expectedIssuer: metadata.issuer,
+      issParameterSupported: metadata.authorization_response_iss_parameter_supported === true,
+    });
     const authorizationCode = query.get('code');
     if (!authorizationCode)
       throw new Error(`the answer was ${query.get('error_description') ?? query.get('error') ?? 'empty'}`);
-    await auth(provider, { ...options, authorizationCode, iss: query.get('iss') ?? undefined });
-    const { authorizationServerUrl, authorizationServerMetadata: metadata } =
-      kept.discovery as OAuthDiscoveryState;
+    await auth(provider, { ...options, authorizationCode, iss });
     return {
-      authorizationServerUrl,
+      authorizationServerUrl: discovery.authorizationServerUrl,
       metadata,
       resource: kept.resource,
       client: kept.client,

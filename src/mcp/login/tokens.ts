@@ -41,6 +41,14 @@ export class LoginTokens implements Tokens {
     this.whenRefused = `it answered HTTP 401, refusing the gateway's credentials. If it signs in by browser, ${loginAdvice(server)}`;
   }
 
+  /** A wider scope takes a person's consent, so the gateway cannot step up by itself. */
+  whenForbidden(challenge: string): string | undefined {
+    if (!/\berror="?insufficient_scope/.test(challenge)) return undefined;
+    const [, scope] = /\bscope="([\w:./ -]{1,200})"/.exec(challenge) ?? [];
+    const lacking = scope ? `the scope "${scope}"` : 'a scope';
+    return `it wants ${lacking}, which its sign-in lacks. With --scope naming both the old and the new, ${loginAdvice(this.server)}`;
+  }
+
   async current(): Promise<string | undefined> {
     if (this.#known && Date.now() < this.#known.until) return this.#known.token;
     return (this.#loading ??= this.#load().finally(() => (this.#loading = undefined)));

@@ -13,7 +13,10 @@ type OAuth = NonNullable<ServerSettings['oauth']>;
 export const oauthFetch = (url: string | URL, init?: RequestInit) =>
   fetch(url, { ...init, redirect: 'error', signal: AbortSignal.timeout(TIMEOUT_MS) });
 
-async function fetchAccessToken({ tokenUrl, ...client }: OAuth, resource: string) {
+/** What an authorization server is told of a server's URL. The rest may hold a secret, or is barred by RFC 8707. */
+export const resourceOf = (url: string) => url.replace(/[?#].*/s, '').replace(/\/\/[^/]*@/, '//');
+
+async function fetchAccessToken({ tokenUrl, ...client }: OAuth, url: string) {
   // Loaded on demand: most gateways never need the SDK.
   const { ClientCredentialsProvider, fetchToken } = await import('@modelcontextprotocol/client');
   const issuer = new URL(tokenUrl).origin;
@@ -24,18 +27,18 @@ async function fetchAccessToken({ tokenUrl, ...client }: OAuth, resource: string
       authorization_endpoint: tokenUrl,
       response_types_supported: [],
     },
-    resource,
+    resource: resourceOf(url),
     fetchFn: oauthFetch,
   });
 }
 
-export function clientCredentials(server: string, oauth: OAuth, resource: string): Tokens {
+export function clientCredentials(server: string, oauth: OAuth, url: string): Tokens {
   let known: { token: string; renewAt: number } | undefined;
   let fetching: Promise<string> | undefined;
 
   async function renew(): Promise<string> {
     try {
-      const { access_token: token, expires_in: seconds = Infinity } = await fetchAccessToken(oauth, resource);
+      const { access_token: token, expires_in: seconds = Infinity } = await fetchAccessToken(oauth, url);
       known = { token, renewAt: performance.now() + seconds * SECOND * USED_SHARE };
       return token;
     } catch (error) {

@@ -10,6 +10,8 @@ export interface Tokens {
   readonly isAbsent?: boolean;
   /** The cause to give when the server refuses all that there is. */
   readonly whenRefused?: string;
+  /** The cause to give when the server forbids a request with this `WWW-Authenticate`, if there is one to add. */
+  whenForbidden?(challenge: string): string | undefined;
   current(): Promise<string | undefined>;
   /** The server refused this token. */
   reject(token: string): void;
@@ -57,9 +59,11 @@ export class Endpoint {
             (status === 307 || status === 308) && !target.path && this.ownPath(headers.location ?? '');
           if (moved) this.path = moved;
           if (status === 401 && token) this.tokens?.reject(token);
+          const cause =
+            (status === 401 && this.tokens?.whenRefused) ||
+            (status === 403 && this.tokens?.whenForbidden?.(String(headers['www-authenticate'])));
           if (triesLeft > 0 && (moved || (status === 401 && token))) send(triesLeft - 1);
-          else if (status === 401 && this.tokens?.whenRefused)
-            listener.onFailure({ cause: this.tokens.whenRefused, sent: false, status });
+          else if (cause) listener.onFailure({ cause, sent: false, status });
           else listener.onResponse(response);
         },
       }));
