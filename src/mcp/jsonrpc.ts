@@ -8,6 +8,8 @@ export const CODES = {
   methodNotFound: -32601,
   invalidParams: -32602,
   internal: -32603,
+  /** In the old era only. */
+  resourceNotFound: -32002,
   headerMismatch: -32020,
   missingCapability: -32021,
   unsupportedVersion: -32022,
@@ -17,7 +19,7 @@ export const CODES = {
 
 /** Old-era codes that the new era forbids, and what stands for each: a missing resource, and a sign-in to do. */
 export const RETIRED_CODES = new Map<number, number>([
-  [-32002, CODES.invalidParams],
+  [CODES.resourceNotFound, CODES.invalidParams],
   [-32042, CODES.internal],
 ]);
 

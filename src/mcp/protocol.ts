@@ -39,10 +39,12 @@ export const LISTS = {
 export type ListName = keyof typeof LISTS;
 
 export const TOOLS_CHANGED = 'notifications/tools/list_changed';
+export const PROMPTS_CHANGED = 'notifications/prompts/list_changed';
+export const RESOURCES_CHANGED = 'notifications/resources/list_changed';
 
 /** The flag in a `subscriptions/listen` filter that asks for each notification. */
 export const LIST_CHANGES = new Map([
   [TOOLS_CHANGED, 'toolsListChanged'],
-  ['notifications/prompts/list_changed', 'promptsListChanged'],
-  ['notifications/resources/list_changed', 'resourcesListChanged'],
+  [PROMPTS_CHANGED, 'promptsListChanged'],
+  [RESOURCES_CHANGED, 'resourcesListChanged'],
 ]);

@@ -1,7 +1,7 @@
 // What the specification requires and the conformance suite does not ask, and servers that break it.
 import { ElicitRequestSchema, JSONRPCMessageSchema } from '@modelcontextprotocol/sdk/types.js';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { post, refusalOf } from '../support/clients.js';
+import { connect, post, refusalOf } from '../support/clients.js';
 import { launch } from '../support/launch.js';
 import { startScriptedServer } from '../support/scripted-server.js';
 import { serversUp } from '../support/servers.js';
@@ -191,6 +191,30 @@ test('a stream is not opened under an unknown protocol version', async () => {
 });
 
 const oldEra = (method, params) => JSON.stringify({ jsonrpc: '2.0', id: 1, method, params });
+
+test('a resource that no server has is the error that each era names', async () => {
+  const params = { uri: 'nowhere://a' };
+  const { text } = await post(gateway, key, oldEra('resources/read', params));
+  expect(JSON.parse(text).error).toMatchObject({ code: -32002, data: params });
+  expect((await ask('', 'resources/read', params)).error).toMatchObject({ code: -32602, data: params });
+});
+
+test('a subscription is refused if its new-era server sends no updates', async () => {
+  const subscribe = oldEra('resources/subscribe', { uri: 'file:///a' });
+  const { text } = await post(gateway, key, subscribe, { path: '/mcp/modern' });
+  expect(JSON.parse(text).error.code).toBe(-32601);
+});
+
+test('prompts and resources are said to have changed at a reload, and again once their server is up', async () => {
+  const heard = [];
+  const client = await connect(gateway, key, { path: '/mcp/rooted', era: 'new' });
+  client.fallbackNotificationHandler = async ({ method }) => void heard.push(method.split('/')[1]);
+  await client.listen({ promptsListChanged: true, resourcesListChanged: true });
+  gateway.writeConfig({ ...config, servers: { ...config.servers, rooted: config.servers.old } });
+  await gateway.api('POST /api/reload');
+  await expect.poll(() => heard.toSorted()).toEqual(['prompts', 'prompts', 'resources', 'resources']);
+  await client.close();
+});
 
 test("a new-era server's question by URL reaches an old-era client with the id that it requires", async () => {
   const capabilities = { elicitation: { url: {} } };

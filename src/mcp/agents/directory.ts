@@ -178,7 +178,7 @@ export class Directory {
   }
 
   /** URIs pass untouched, so the server is the one that lists the URI, or else has a template or scheme for it. */
-  async findResource(origin: Origin, uri: string): Promise<Server> {
+  async findResource(origin: Incoming, uri: string): Promise<Server> {
     const named = origin.server && this.servers.get(origin.server);
     if (named) return named;
     const servers = this.serversFor(origin).filter((server) => server.offers('resources') !== false);
@@ -193,7 +193,12 @@ export class Directory {
       }),
     );
     const [best, second] = fits.filter(({ fit }) => fit > 0).sort((a, b) => b.fit - a.fit);
-    if (!best) throw new RpcError(CODES.invalidParams, 'Resource not found', { uri });
+    if (!best) {
+      const hasOwnCode = origin.era === 'old' && origin.method.startsWith('resources/');
+      throw new RpcError(hasOwnCode ? CODES.resourceNotFound : CODES.invalidParams, 'Resource not found', {
+        uri,
+      });
+    }
     if (best.fit !== second?.fit) return best.server;
     const [one, other] = [best, second].map(({ server }) => server.name);
     throw new RpcError(

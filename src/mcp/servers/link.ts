@@ -82,6 +82,7 @@ export class Link {
       throw error;
     }
     this.#retry = undefined;
+    this.#lists.clear();
     this.connection = connection;
     this.watches.attach(connection);
     this.host.onStatus();

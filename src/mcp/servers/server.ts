@@ -7,7 +7,7 @@ import type { Gateway } from '../../gateway/gateway.js';
 import { log } from '../../gateway/log.js';
 import { within } from '../../gateway/within.js';
 import type { Message } from '../jsonrpc.js';
-import { LISTS, type ListName } from '../protocol.js';
+import { LISTS, type ListName, PROMPTS_CHANGED, RESOURCES_CHANGED } from '../protocol.js';
 import { Catalogue } from './catalogue.js';
 import type { Connection, ConnectionListener } from './connection.js';
 import { Dialer } from './dialer.js';
@@ -48,6 +48,7 @@ export class Server implements LinkHost {
   readonly #latest = new Map<string, Link>();
   readonly #releasing = new Set<Link>();
   #noiseAt = -Infinity;
+  #isUp = false;
 
   constructor(
     readonly name: string,
@@ -183,6 +184,14 @@ export class Server implements LinkHost {
       );
     }
     this.problem = cause === undefined ? undefined : { cause, detail };
+    // An agent that listed while it was starting or down got none of them.
+    if (cause === undefined && !this.#isUp) this.announcePromptsAndResources();
+    this.#isUp = cause === undefined;
+  }
+
+  announcePromptsAndResources(): void {
+    if (this.offers('prompts')) this.announce({ server: this.name, method: PROMPTS_CHANGED });
+    if (this.offers('resources')) this.announce({ server: this.name, method: RESOURCES_CHANGED });
   }
 
   /** `gently` lets the calls in flight finish first. */

@@ -54,6 +54,7 @@ export class Servers {
       const settings = configured.get(name);
       // Manifests and contracts shape the lists too.
       announce({ server: name, method: TOOLS_CHANGED });
+      server.announcePromptsAndResources();
       if (
         settings &&
         name !== stale &&

@@ -1,6 +1,7 @@
 import { objectOr } from '../../core/json.js';
 import { membersOf } from '../../core/json-text.js';
 import { SECOND } from '../../core/units.js';
+import { CODES, RpcError } from '../jsonrpc.js';
 import { LIST_CHANGES, LOG_LEVELS } from '../protocol.js';
 import type { Connection, Pending } from './connection.js';
 import { query } from './query.js';
@@ -30,6 +31,9 @@ export class Watches {
   /** Resolves, once the server knows, with the function that ends the watch. */
   async add(connection: Connection, uri: string): Promise<() => void> {
     if (connection.era === 'old') await query(connection, 'resources/subscribe', { uri });
+    // A new-era server would not refuse. It would only stay silent.
+    else if (!objectOr(connection.capabilities.resources).subscribe)
+      throw new RpcError(CODES.methodNotFound, 'This server sends no updates of its resources.');
     const count = this.#counts.get(uri) ?? 0;
     this.#counts.set(uri, count + 1);
     if (connection.era === 'new' && count === 0) {
