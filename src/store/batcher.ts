@@ -27,11 +27,20 @@ export type Commit = (
 const MAX_BATCH = 1000;
 const RETRY_MS = 500;
 
-/** Gathers the decisions of one tick into one commit. */
+const urgentDecisions = new WeakSet<Decision<unknown>>();
+
+/** Lets a small decision go ahead of those that are waiting, in a commit that no large one can slow. */
+export function urgent<T>(decision: Decision<T>): Decision<T> {
+  urgentDecisions.add(decision);
+  return decision;
+}
+
+/** Gathers the decisions of one tick into one commit, or as many of them as a draft has room for. */
 export class Batcher {
   readonly events = new EventEmitter<StoreEvents>().setMaxListeners(0);
   problem: StoreError | undefined;
-  #waiting: Job[] = [];
+  readonly #waiting: Job[] = [];
+  readonly #urgent: Job[] = [];
   /** Insistent decisions whose commit failed. */
   #owed: Job[] = [];
   #flushing: Promise<void> | undefined;
@@ -47,7 +56,8 @@ export class Batcher {
   submit<T>(decision: Decision<T>, insists: boolean, onLateCommit?: (value: T) => void): Promise<T> {
     if (this.#closed) return Promise.reject(new StoreError('the store is closed'));
     return new Promise<T>((resolve, reject) => {
-      this.#waiting.push({ decision, insists, resolve: resolve as Job['resolve'], reject, onLateCommit });
+      const queue = urgentDecisions.has(decision) ? this.#urgent : this.#waiting;
+      queue.push({ decision, insists, resolve: resolve as Job['resolve'], reject, onLateCommit });
       this.#schedule();
     });
   }
@@ -65,21 +75,34 @@ export class Batcher {
   }
 
   async #flush(): Promise<void> {
-    const jobs = [...this.#owed.splice(0), ...this.#waiting.splice(0, MAX_BATCH)];
+    const queues = [this.#owed, this.#urgent, this.#waiting];
+    const queue = queues.find(({ length }) => length > 0) ?? [];
+    const offered = queue.slice(0, MAX_BATCH);
+    /** Those that the latest draft had room for. */
+    let jobs: Job[] = [];
     let entries: Journaled[] = [];
     try {
       const decide = (draft: Draft) => {
-        for (const job of jobs)
+        jobs = [];
+        for (const job of offered) {
+          jobs.push(job);
           if (!job.isCommitted) job.outcome = attempt(draft, () => this.#decide(draft, job.decision));
+          if (draft.isFull) break;
+        }
       };
       entries = await this.commit(decide, (late) => this.#committedLate(jobs, late));
+      queue.splice(0, jobs.length);
       if (entries.length > 0) this.#report(undefined);
     } catch (error) {
       // Those that came meanwhile would only wait out the same outage again.
-      this.#fail([...jobs, ...this.#waiting.splice(0)], failureOf(error as Error));
+      this.#fail(
+        queues.flatMap((each) => each.splice(0)),
+        failureOf(error as Error),
+      );
     }
     this.#flushing = undefined;
-    if (this.#waiting.length > 0) this.#schedule();
+    // What has just failed is in a new `#owed`, and waits for its timer.
+    if (queues.some(({ length }) => length > 0)) this.#schedule();
     for (const entry of entries) this.events.emit('entry', entry);
     for (const job of jobs) this.#conclude(job);
   }

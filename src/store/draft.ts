@@ -30,6 +30,11 @@ export class Draft implements State {
     return this.entries.length === 0 && [...this.changes.kinds.values()].every(({ size }) => size === 0);
   }
 
+  /** Whether further decisions should wait for the next commit. */
+  get isFull(): boolean {
+    return false;
+  }
+
   /** Runs one decision. If it throws, it leaves no trace on the others. */
   decide<T>(decision: Decision<T>): T {
     const entryCount = this.entries.length;

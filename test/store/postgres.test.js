@@ -1,6 +1,9 @@
 // Several stores on one database, and a network that fails between them.
+import { once } from 'node:events';
 import pg from 'pg';
-import { afterEach, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { urgent } from '../../src/store/batcher.js';
+import { MAX_COMMIT_CHARS } from '../../src/store/postgres/bounded-draft.js';
 import { LOCKS, MIGRATIONS } from '../../src/store/postgres/schema.js';
 import { openPostgresStore } from '../../src/store/postgres/store.js';
 import { startFaultyLink } from '../support/faulty-link.js';
@@ -128,6 +131,62 @@ describe.skipIf(lacksPostgres())('PostgreSQL', () => {
     link.heal();
     await expect.poll(() => late).toEqual([2]);
     expect(await store.transact(increment)).toBe(3);
+  });
+
+  describe('large records', () => {
+    const ids = ['a', 'b', 'c'];
+    const body = 'x'.repeat(MAX_COMMIT_CHARS);
+    const putLarge = (id) => (state) => {
+      state.put('held', id, { result: { body } });
+      return increment(state);
+    };
+    /** The ids of one kind, grouped by the commit that wrote them. */
+    const commitsOf = async (kind) =>
+      (
+        await sql(
+          url,
+          'SELECT array_agg(id ORDER BY id) AS ids FROM firebreak.records WHERE kind = $1 GROUP BY version ORDER BY 1',
+          [kind],
+        )
+      ).map((row) => row.ids);
+
+    test('are written one to a commit and in order, and an urgent decision goes ahead of the rest', async () => {
+      const store = await open();
+      const renewal = once(store.events, 'entry').then(() => store.transact(urgent(increment)));
+      const small = (id) => store.transact((state) => state.put('held', id, {}));
+      const all = [...ids.map((id) => store.transact(putLarge(id))), store.transact(increment)];
+      await Promise.all([small('d'), small('e')]);
+      expect([await Promise.all(all), await renewal]).toEqual([[1, 3, 4, 5], 2]);
+      expect(await commitsOf('held')).toEqual([['a'], ['b'], ['c'], ['d', 'e']]);
+    });
+
+    test('are fetched one to a commit, and each only once', async () => {
+      const store = await open();
+      for (const id of ids) await store.transact(putLarge(id));
+      const parse = vi.spyOn(JSON, 'parse');
+      onTestFinished(() => parse.mockRestore());
+      const measure = (id) => (state) =>
+        state.put('run', id, { n: state.get('held', id)?.result.body.length });
+      const fetched = () => parse.mock.calls.filter(([text]) => text.length > body.length).length;
+      expect(await Promise.all(ids.map((id) => store.transact(measure(id)).then(fetched)))).toEqual([
+        1, 2, 3,
+      ]);
+      expect(await commitsOf('run')).toEqual([['a'], ['b'], ['c'], ['counter']]);
+      const together = (state) => ids.map((id) => state.get('held', id)?.result.body.length);
+      expect(await store.transact(together)).toEqual(ids.map(() => body.length));
+    });
+
+    test('that were left out of a commit found late are still owed, ahead of an urgent decision', async () => {
+      const store = await open(link.url, 4000);
+      void link.loseAcknowledgement('incremented', { thenSilence: true });
+      const late = [];
+      const insisting = ids.map((id) => store.insist(putLarge(id), () => late.push(id)));
+      await expect(Promise.any(insisting)).rejects.toThrow();
+      link.heal();
+      await expect.poll(() => store.transact(urgent(increment))).toBe(4);
+      expect(late).toEqual(['a']);
+      expect(await commitsOf('held')).toEqual([['a'], ['b'], ['c']]);
+    });
   });
 
   test('a node that dies holding a lock stalls the others only for a moment', async () => {

@@ -27,7 +27,7 @@ export class NodeLease {
     return this.isHeld ? performance.now() - this.#since : 0;
   }
 
-  /** `until` counts from before the renewal was asked for, so the lease ends here no later than in the store. */
+  /** `until` counts from the moment at which the renewal was decided, so the lease ends here no later than in the store. */
   renew(until: number, leads: boolean): void {
     if (!this.isHeld || this.#until === Infinity) this.#since = performance.now();
     this.#until = until;

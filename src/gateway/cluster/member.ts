@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import { ConfigError } from '../../config/file.js';
 import type { Entry } from '../../core/entry.js';
 import { holdsLease, type NodeRecord, nodesOf, ROSTER, removeNode, renewNode } from '../../core/nodes.js';
+import { urgent } from '../../store/batcher.js';
 import type { Peers } from '../../store/store.js';
 import type { Gateway } from '../gateway.js';
 import { secretFromEnvironment } from '../home.js';
@@ -90,17 +91,21 @@ export class Member {
   async #renew(isJoining = false): Promise<void> {
     const { gateway } = this;
     if (this.#hasLeft) return;
-    const until = performance.now() + this.#leaseMs;
+    let until = 0;
     const node = this.#describe();
-    const { leader, rollCall } = await gateway.decide((state) => {
-      if (!isJoining) return renewNode(state, node);
-      requireSameSecrets(
-        node,
-        nodesOf(state).filter((other) => holdsLease(other, state.now)),
-      );
-      // It has no calls yet, so there is nothing for it to confirm.
-      return renewNode(state, { ...node, answered: state.get('roster', ROSTER)?.rollCall ?? 0 });
-    });
+    const { leader, rollCall } = await gateway.store.transact(
+      urgent((state) => {
+        // From `state.now`, as in the store, so that the wait for this commit does not use up the lease.
+        until = performance.now() - (gateway.store.now() - state.now) + this.#leaseMs;
+        if (!isJoining) return renewNode(state, node);
+        requireSameSecrets(
+          node,
+          nodesOf(state).filter((other) => holdsLease(other, state.now)),
+        );
+        // It has no calls yet, so there is nothing for it to confirm.
+        return renewNode(state, { ...node, answered: state.get('roster', ROSTER)?.rollCall ?? 0 });
+      }),
+    );
     if (isJoining) this.#answered = rollCall;
     // After a freeze this can run before the timer does.
     this.#checkLease();

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import type { Kind } from '../../core/state.js';
-import { Draft } from '../draft.js';
+import type { Draft } from '../draft.js';
+import { BoundedDraft } from './bounded-draft.js';
 import { dueColumn, keyColumn, oddIdColumn } from './columns.js';
 
 interface Versioned {
@@ -32,13 +33,13 @@ export const newCache = () =>
 
 /** The decisions of one commit, run against the cache until they have seen only current records. */
 export class Batch {
-  draft!: Draft;
+  draft!: BoundedDraft;
   /** Another node had changed a record that this one knew. */
   metContention = false;
   #touched: Touched[] = [];
   #texts: (string | null)[] = [];
   /** Kept for the whole batch, whatever the cache drops. */
-  readonly #loaded = new Map<string, Versioned | undefined>();
+  readonly #loaded = new Map<string, (Versioned & { chars: number }) | undefined>();
 
   constructor(
     private readonly cache: ReturnType<typeof newCache>,
@@ -54,11 +55,14 @@ export class Batch {
     const read = (kind: Kind, id: string) => {
       const key = `${kind}:${id}`;
       let found = touched.get(key);
-      if (!found)
-        touched.set(key, (found = { key, kind, id, seen: this.#loaded.get(key) ?? this.cache.get(key) }));
+      if (!found) {
+        const loaded = this.#loaded.get(key);
+        this.draft.chars += loaded?.chars ?? 0;
+        touched.set(key, (found = { key, kind, id, seen: loaded ?? this.cache.get(key) }));
+      }
       return found.seen?.record ?? null;
     };
-    this.draft = new Draft(now, read);
+    this.draft = new BoundedDraft(now, read);
     this.decide(this.draft);
     for (const [kind, records] of this.draft.changes.kinds) for (const id of records.keys()) read(kind, id);
     this.#touched = [...touched.values()];
@@ -90,7 +94,8 @@ export class Batch {
     for (const { slot, version, value } of stale) {
       const { key, seen } = this.#touched[slot - 1] as Touched;
       if (seen) this.metContention = true;
-      const current = version && value ? { version, record: JSON.parse(value) as object } : undefined;
+      const current =
+        version && value ? { version, record: JSON.parse(value) as object, chars: value.length } : undefined;
       this.#loaded.set(key, current);
       this.#remember(key, current, value);
     }

@@ -7,7 +7,7 @@ import type { Clock } from './clock.js';
 import { bodyColumn, runColumn } from './columns.js';
 import { answerMs, type Connection, Line, storeError, type Target } from './connection.js';
 import { isRelayed } from './relay.js';
-import { EVICT_SILENT, LOCK, packed, RESUME, WRITE } from './statements.js';
+import { EVICT_SILENT, LOCK, packed, RESUME, WRITE, WRITER_SETTINGS } from './statements.js';
 
 type LockMode = 'wait' | 'try' | 'everything';
 
@@ -158,6 +158,7 @@ export class Writer {
 
   /** Moving the epoch on waits for a batch that is still committing, and bars one that is still on its way. */
   async #resume(connection: Connection): Promise<void> {
+    await connection.ask(WRITER_SETTINGS);
     const askedAt = performance.now();
     const [writer] = await connection.ask<{ epoch: number; batch: string | null; now: number }>({
       text: RESUME,
