@@ -13,11 +13,8 @@ import { Shortcuts } from './Shortcuts.js';
 import { SECTIONS } from './sections.js';
 import { applyTheme, savedTheme, THEMES, useTheme } from './theme.js';
 
-/** The status lists no more of a kind. */
-const MAX_LISTED = 50;
-
-const Count = ({ of = 0 }: { of?: number }) =>
-  of > 0 && <span className="count">{of < MAX_LISTED ? of : `${MAX_LISTED}+`}</span>;
+const Count = ({ of = 0, max = Infinity }: { of?: number; max?: number }) =>
+  of > 0 && <span className="count">{of < max ? of : `${max}+`}</span>;
 
 function Navigation() {
   const status = useStatus();
@@ -31,7 +28,7 @@ function Navigation() {
     <nav aria-label="Sections">
       {SECTIONS.map(({ to, label, Icon }) => (
         <Link key={to} to={to} activeOptions={{ exact: to === '/', includeSearch: false }}>
-          <Icon /> {label} <Count of={waiting[to]} />
+          <Icon /> {label} <Count of={waiting[to]} max={status?.maxListed} />
         </Link>
       ))}
     </nav>

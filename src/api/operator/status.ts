@@ -77,6 +77,8 @@ export const statusOperations = {
         config: gateway.config.version,
         isRunning: live !== undefined,
         storeProblem: store.problem?.message,
+        /** A list of what waits for a person may be cut short at this length. */
+        maxListed: MAX_LISTED,
         callsInFlight: gateway.flights.size,
         nodes,
         stops,
