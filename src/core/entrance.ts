@@ -30,7 +30,7 @@ export function identify(
   keyHash: string,
 ): { key: Key; agent: Agent } | Refused {
   const key = state.get('key', keyHash);
-  const problem = keyProblem(key, state.now);
+  const problem = keyProblem(key, state.now, key?.issuer ? state.get('key', key.issuer) : undefined);
   const agent = key?.role === 'agent' ? agentOf(policy, key) : undefined;
   if (problem || !key || !agent)
     return { refusal: deadKeyRefusal(problem ?? 'belongs to no configured agent') };

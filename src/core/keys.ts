@@ -42,13 +42,17 @@ export function agentOf(policy: Policy, { holder, bounds }: Key): Agent | undefi
   return agent && bounds ? policy.narrow(agent, bounds) : agent;
 }
 
-/** Why a key does not work, or nothing if it does. */
+/**
+ * Why a key does not work, or nothing if it does. A revocation finds run keys by listing them,
+ * and `issuer` covers one that it has missed.
+ */
 export function keyProblem(
   key: Pick<Key, 'revokedAt' | 'expiresAt'> | undefined,
   now: number,
+  issuer?: Key,
 ): string | undefined {
   if (!key) return 'is not known to this gateway';
-  if (key.revokedAt !== undefined) return 'has been revoked';
+  if ((key.revokedAt ?? issuer?.revokedAt) !== undefined) return 'has been revoked';
   if (key.expiresAt !== undefined && now >= key.expiresAt) return 'has expired';
   return undefined;
 }

@@ -54,7 +54,8 @@ export async function authenticate(
   const what = CREDENTIALS[role];
   if (!secret) throw unauthorized(gateway, role, `Send an ${what} as "Authorization: Bearer KEY".`, false);
   const key = await findKey(gateway, secret, role);
-  const problem = keyProblem(key, gateway.store.now());
+  const issuer = key?.issuer ? await gateway.store.get('key', key.issuer) : undefined;
+  const problem = keyProblem(key, gateway.store.now(), issuer);
   if (!key || problem) throw unauthorized(gateway, role, `This ${what} ${problem}.`);
   if (key.role !== role)
     throw unauthorized(gateway, role, `This listener takes an ${what}, and that is not one.`);

@@ -1,18 +1,28 @@
 // Loaded into a gateway, which then freezes or dies at the worst moment of a call that asks it to.
+import { revokeKey } from '../../dist/core/keys.js';
 import { Gateway } from '../../dist/gateway/gateway.js';
 
 const { cutIfBarred, propose } = Object.getOwnPropertyDescriptors(Gateway.prototype);
 
+/** Unlike SIGSTOP this ends by itself, whatever becomes of the test. */
+function freezePast(lease) {
+  while (lease.isHeld) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
+}
+
 Gateway.prototype.cutIfBarred = function (flight) {
   cutIfBarred.value.call(this, flight);
-  // Unlike SIGSTOP this ends by itself, whatever becomes of the test.
-  if (flight.call.run.name === 'freeze-before-sending')
-    while (this.lease.isHeld) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
+  if (flight.call.run.name === 'freeze-before-sending') freezePast(this.lease);
 };
 
 Gateway.prototype.propose = function (...args) {
+  const [{ argsText, keyHash }] = args;
+  // All that is left of a revocation that did not list this run's key, and died before its second look.
+  if (argsText.includes('revoke-only-the-issuer'))
+    void this.store.insist((state) => revokeKey(state, state.get('key', keyHash).issuer, 'test'));
   const flight = propose.value.apply(this, args);
   if (flight.call.run.name === 'die-before-answering')
     void flight.answer.then(() => process.kill(process.pid, 'SIGKILL'));
+  if (flight.call.run.name === 'freeze-once-admitted')
+    this.store.events.on('entry', ({ call }) => call === flight.call.id && freezePast(this.lease));
   return flight;
 };

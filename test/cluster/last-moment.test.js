@@ -11,21 +11,28 @@ import { launch } from '../support/launch.js';
 import { startModelServer } from '../support/model-server.js';
 import { lacksPostgres } from '../support/postgres.js';
 import { rawServer, serversUp } from '../support/servers.js';
-import { startToolServer } from '../support/tool-server.js';
+import { gate, startToolServer } from '../support/tool-server.js';
 
 const FRAGILE = { nodeArgs: ['--import', new URL('last-moment.js', import.meta.url).href] };
 const SECRET = `sk-${'x'.repeat(30)}`;
 const inRun = (name) => ({ headers: { 'firebreak-run': name } });
 
+const lateAnswer = gate();
 let upstream;
 let config;
 beforeAll(async () => {
   upstream = await startToolServer({
     put: ({ order }) => `put ${order}`,
     mint: () => SECRET,
+    pay: () => lateAnswer.opened.then(() => 'paid'),
     wait: () => new Promise(() => {}),
   });
-  const tools = { wait: { effect: 'read' }, put: { effect: 'write' }, mint: { effect: 'write' } };
+  const tools = {
+    wait: { effect: 'read' },
+    put: { effect: 'write' },
+    mint: { effect: 'write' },
+    pay: { effect: 'write', timeout: '500ms' },
+  };
   config = {
     servers: { shop: { url: upstream.url, tools } },
     agents: { clerk: { tools: ['*'], loops: 'off', monitor: 'off' } },
@@ -41,7 +48,7 @@ async function dieAnswering(node, key, name, args) {
   await node.kill();
 }
 
-describe('a gateway that is killed with a result in its hands', () => {
+describe('a gateway that is killed with work in its hands', () => {
   let gateway;
   let key;
   beforeAll(async () => {
@@ -50,7 +57,7 @@ describe('a gateway that is killed with a result in its hands', () => {
   });
   afterAll(() => gateway.stop());
 
-  test('gives it to the retry, once, even if it is killed again in doing so', async () => {
+  test('gives a result to the retry, once, even if it is killed again in doing so', async () => {
     for (const _ of ['the call', 'its first retry']) {
       await dieAnswering(gateway, key, 'shop_put', { order: 1 });
       await gateway.start();
@@ -62,13 +69,23 @@ describe('a gateway that is killed with a result in its hands', () => {
     expect(puts(1)).toHaveLength(2);
   });
 
-  test('has stored no secret from it, and tells the retry that the call was carried out', async () => {
+  test('has stored no secret from a result, and tells the retry that the call was carried out', async () => {
     await dieAnswering(gateway, key, 'shop_mint');
     expect(await gateway.stored()).not.toContain(SECRET);
     await gateway.start();
     const retry = await (await connect(gateway, key)).call('shop_mint');
     expect(textOf(retry)).toContain('was carried out, and the server reported success');
     expect(upstream.callsTo('mint')).toHaveLength(1);
+  });
+
+  test('leaves no run key working whose issuer it had revoked', async () => {
+    const opened = await post(gateway, await gateway.key('clerk'), '{}', { path: '/v1/runs' });
+    const runKey = JSON.parse(opened.text).key;
+    const order = 'revoke-only-the-issuer';
+    const answer = await (await connect(gateway, runKey)).call('shop_put', { order });
+    expect(textOf(answer)).toContain('has been revoked');
+    expect(puts(order)).toEqual([]);
+    await expect(connect(gateway, runKey)).rejects.toThrow('has been revoked');
   });
 });
 
@@ -124,6 +141,17 @@ describe.skipIf(lacksPostgres())('in a cluster', () => {
       expect(answer).toContain('lost touch with its store');
     },
   );
+
+  test('a node that froze past its lease does not give the held result that it had cleared', async () => {
+    await isBack();
+    const pay = async (node, options) => (await connect(node, key, options)).call('shop_pay');
+    expect(refusalOf(await pay(healthy))).toMatchObject({ code: 'outcome_unknown' });
+    lateAnswer.open();
+    await expect.poll(() => healthy.api('GET /api/effects', { outcome: 'unknown' })).toEqual([]);
+    expect(textOf(await pay(fragile, inRun('freeze-once-admitted')))).toContain('lost touch with its store');
+    await expect.poll(async () => textOf(await pay(healthy))).toMatch(/paid.*was not sent again/s);
+    expect(upstream.callsTo('pay')).toHaveLength(1);
+  });
 
   test('a stop holds on every node while a lock keeps it from committing', async () => {
     await isBack();

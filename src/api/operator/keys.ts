@@ -127,7 +127,7 @@ export const keyOperations = {
         for (const subject of subjects) barSubject(state, subject, by);
         return [...hashes].map((each) => revokeKey(state, each, by));
       });
-      // These were made between the list and that commit. Nothing can make more.
+      // These were made between the list and that commit. Revoking them too cuts their calls and streams.
       const late = (await gateway.store.list('key', { where: { revokedAt: null } })).filter(
         ({ issuer, subject }) => hashes.has(issuer ?? '') || subjects.has(subject ?? ''),
       );

@@ -1,6 +1,6 @@
 // Opens runs through the run API: roots, and children by delegation.
 
-import { deadKeyRefusal, identify, type Refused, takeRunToken } from '../entrance.js';
+import { identify, type Refused, takeRunToken } from '../entrance.js';
 import { journalOnce } from '../flood.js';
 import { canonical, type Json } from '../json.js';
 import { createKey } from '../keys.js';
@@ -57,9 +57,6 @@ export function openScopedRun(state: State, policy: Policy, request: RunRequest 
   const identity = identify(state, policy, request.keyHash);
   if ('refusal' in identity) return identity;
   const { key, agent } = identity;
-  // A revocation finds run keys by listing them, so one that it has missed must not make more.
-  if (key.issuer && state.get('key', key.issuer)?.revokedAt !== undefined)
-    return { refusal: deadKeyRefusal('has been revoked') };
   const plan = key.run ? planChild(state, policy, key, request) : planRoot(key, agent, request);
   const outcome = carryOut(state, policy, plan, key, request);
   if ('refusal' in outcome) {
