@@ -5,10 +5,10 @@ import { Draft } from '../draft.js';
 /** The decision that takes a commit past this is its last, since a lease's renewal may be waiting behind it. */
 export const MAX_COMMIT_CHARS = 4 * 2 ** 20;
 
-/** Only a string can be large, and adding up their lengths costs far less than making the JSON. */
+/** What makes a record large is a field of text, such as a result. Walking its lists too would slow every call. */
 function charsIn(value: unknown): number {
   if (typeof value === 'string') return value.length;
-  if (typeof value !== 'object') return 0;
+  if (typeof value !== 'object' || Array.isArray(value)) return 0;
   let chars = 0;
   for (const field in value) chars += charsIn((value as Record<string, unknown>)[field]);
   return chars;

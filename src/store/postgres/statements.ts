@@ -8,8 +8,7 @@ const unpacked = (parameter: string) => `string_to_array(${parameter}, E'\\x1e',
 
 // Stale records come back in the order in which they were read, and no more of them than fill a draft.
 // The batch learns of the rest, if it still needs them, when it next asks.
-const BYTES_BEFORE =
-  'sum(octet_length(value)) OVER (ORDER BY slot ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW)';
+const BYTES_BEFORE = 'sum(octet_length(value)) OVER (ROWS UNBOUNDED PRECEDING EXCLUDE CURRENT ROW)';
 
 // The clock is read after the locks are won, so it is never behind what the last holder wrote.
 const withClock = (call: string) =>
