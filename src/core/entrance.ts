@@ -1,6 +1,6 @@
 import { type Call, targetOf } from './call.js';
 import { isIncident } from './fleet/slots.js';
-import { agentOf, type Key, keyProblem } from './keys.js';
+import { agentOf, issuerOf, type Key, keyProblem } from './keys.js';
 import type { Agent, Policy } from './policy.js';
 import { takeProbationPlace } from './ramp.js';
 import { takeToken } from './rate.js';
@@ -30,7 +30,7 @@ export function identify(
   keyHash: string,
 ): { key: Key; agent: Agent } | Refused {
   const key = state.get('key', keyHash);
-  const problem = keyProblem(key, state.now, key?.issuer ? state.get('key', key.issuer) : undefined);
+  const problem = keyProblem(key, state.now, issuerOf(state, key));
   const agent = key?.role === 'agent' ? agentOf(policy, key) : undefined;
   if (problem || !key || !agent)
     return { refusal: deadKeyRefusal(problem ?? 'belongs to no configured agent') };

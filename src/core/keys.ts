@@ -57,6 +57,14 @@ export function keyProblem(
   return undefined;
 }
 
+export const issuerOf = (state: State, key?: Key) => (key?.issuer ? state.get('key', key.issuer) : undefined);
+
+/** For work that is already admitted, which a key's expiry does not end. */
+export function isRevoked(state: State, hash: string): boolean {
+  const key = state.get('key', hash);
+  return (key?.revokedAt ?? issuerOf(state, key)?.revokedAt) !== undefined;
+}
+
 export type KeyGrant = Pick<
   Key,
   'hash' | 'role' | 'holder' | 'access' | 'run' | 'issuer' | 'subject' | 'bounds' | 'tenant'

@@ -7,7 +7,7 @@ import { holdResult, settleEffect } from './effects.js';
 import { deadKeyRefusal } from './entrance.js';
 import { type Entry, type EntryType, withBody } from './entry.js';
 import { noteWork } from './fleet/activity.js';
-import { keyProblem } from './keys.js';
+import { isRevoked } from './keys.js';
 import { traceCall } from './lineage.js';
 import { forgetTry, observeResult } from './loops/index.js';
 import type { Policy } from './policy.js';
@@ -107,9 +107,7 @@ export function barrier(state: State, { call, tenant, run }: Ticket): Refusal | 
     isModel: call.isModel,
   });
   if (stop) return stoppedRefusal(stop.id);
-  const problem =
-    state.get('key', call.keyHash)?.revokedAt && keyProblem(state.get('key', call.keyHash), state.now);
-  return problem ? deadKeyRefusal(problem) : undefined;
+  return isRevoked(state, call.keyHash) ? deadKeyRefusal('has been revoked') : undefined;
 }
 
 /** A write finishes even if its run is paused or preempted meanwhile. Its result waits for the same call. */

@@ -17,9 +17,11 @@ Gateway.prototype.cutIfBarred = function (flight) {
 Gateway.prototype.propose = function (...args) {
   const [{ argsText, keyHash }] = args;
   // All that is left of a revocation that did not list this run's key, and died before its second look.
-  if (argsText.includes('revoke-only-the-issuer'))
+  const revokeIssuer = () =>
     void this.store.insist((state) => revokeKey(state, state.get('key', keyHash).issuer, 'test'));
+  if (argsText.includes('revoke-issuer-first')) revokeIssuer();
   const flight = propose.value.apply(this, args);
+  if (argsText.includes('revoke-issuer-once-admitted')) revokeIssuer();
   if (flight.call.run.name === 'die-before-answering')
     void flight.answer.then(() => process.kill(process.pid, 'SIGKILL'));
   if (flight.call.run.name === 'freeze-once-admitted')

@@ -3,6 +3,7 @@ import type { Call, Outcome, Ticket } from '../call.js';
 import { settleEffect } from '../effects.js';
 import { withBody } from '../entry.js';
 import { type JsonObject, parseExact } from '../json.js';
+import { isRevoked } from '../keys.js';
 import { traceCall } from '../lineage.js';
 import type { Policy } from '../policy.js';
 import { outcomeEntry } from '../settle.js';
@@ -45,8 +46,7 @@ function reasonToKeep(state: State, policy: Policy, letter: Letter): string | un
   const agent = policy.agents.get(letter.agent);
   if (!agent?.mayCall(letter.server, letter.name))
     return `the config no longer lets ${letter.agent} use this tool`;
-  const isRevoked = state.get('key', letter.keyHash)?.revokedAt !== undefined;
-  return isRevoked && !letter.releasedBy ? 'its key was revoked' : undefined;
+  return isRevoked(state, letter.keyHash) && !letter.releasedBy ? 'its key was revoked' : undefined;
 }
 
 /**
