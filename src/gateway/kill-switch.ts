@@ -1,4 +1,5 @@
-import { type Stop, type Subject, scopesOf, setStop } from '../core/stops.js';
+import { resume, type Stop, type Subject, scopesOf, setStop } from '../core/stops.js';
+import { urgent } from '../store/batcher.js';
 import { StoreError } from '../store/store.js';
 import { awaitNodes } from './cluster/nodes.js';
 import type { Gateway } from './gateway.js';
@@ -30,7 +31,7 @@ export async function stopScope(
   by: string,
   reason: string,
 ): Promise<StopReport> {
-  const saving = gateway.store.insist((state) => setStop(state, scope, by, reason));
+  const saving = gateway.store.insist(urgent((state) => setStop(state, scope, by, reason)));
   // This goes by a connection that takes no lock, so no node waits for the commit to act on it.
   gateway.store.peers?.tell({ type: 'stopping', scope });
   const cut = gateway.beginStop(scope);
@@ -52,3 +53,7 @@ export async function stopScope(
     };
   }
 }
+
+/** As urgent as a stop, so that it cannot lift one that was asked for after it. */
+export const resumeScope = (gateway: Gateway, scope: string, by: string, reason: string) =>
+  gateway.store.transact(urgent((state) => resume(state, gateway.policy, scope, by, reason)));

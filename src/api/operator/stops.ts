@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { resume } from '../../core/stops.js';
 import { confirmed, listStops } from '../../gateway/cluster/nodes.js';
-import { stopScope } from '../../gateway/kill-switch.js';
+import { resumeScope, stopScope } from '../../gateway/kill-switch.js';
 import { nothing, operation, reason, type Services } from '../operation.js';
 import { resolveScope, scope } from './scopes.js';
 
@@ -38,11 +37,7 @@ export const stopOperations = {
   'POST /api/resume': operation({
     summary: 'Lifts a stop, or records the first of two operators where the config asks for two.',
     input: z.strictObject({ scope, reason }),
-    async handle(input, context) {
-      const stopped = await stoppedScope(context, input.scope);
-      return context.gateway.decide((state, policy) =>
-        resume(state, policy, stopped, context.by, input.reason),
-      );
-    },
+    handle: async (input, context) =>
+      resumeScope(context.gateway, await stoppedScope(context, input.scope), context.by, input.reason),
   }),
 };

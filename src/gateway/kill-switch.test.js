@@ -1,0 +1,37 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterEach, beforeEach, expect, test } from 'vitest';
+import { loadConfig } from '../config/load.js';
+import { openSqliteStore } from '../store/sqlite/store.js';
+import { Gateway } from './gateway.js';
+import { resumeScope, stopScope } from './kill-switch.js';
+
+let folder;
+let gateway;
+
+beforeEach(() => {
+  folder = mkdtempSync(join(tmpdir(), 'firebreak-'));
+  const path = join(folder, 'firebreak.yaml');
+  writeFileSync(path, 'store: data\n');
+  gateway = new Gateway(loadConfig(path), openSqliteStore(join(folder, 'data')));
+});
+
+afterEach(async () => {
+  await gateway.store.close();
+  rmSync(folder, { recursive: true });
+});
+
+const stop = (reason) => stopScope(gateway, 'global', 'operator', reason);
+const reasonInForce = () => gateway.decide((state) => state.get('stop', 'global')?.reason);
+
+test('a stop goes ahead of the decisions that were waiting', async () => {
+  const [seen] = await Promise.all([reasonInForce(), stop('urgent')]);
+  expect(seen).toBe('urgent');
+});
+
+test('a resume that was waiting does not lift a later stop', async () => {
+  await stop('earlier');
+  await Promise.all([resumeScope(gateway, 'global', 'operator', 'mended'), stop('later')]);
+  expect(await reasonInForce()).toBe('later');
+});
