@@ -40,6 +40,13 @@ function foreignHeader({ headers: { host = '', origin } }: IncomingMessage, own:
   return origin === undefined || isKnown(URL.parse(origin)?.host ?? '') ? undefined : 'Origin';
 }
 
+async function isReady({ store, lease, isDraining }: Gateway): Promise<boolean> {
+  if (store.problem || !lease.isHeld || isDraining) return false;
+  // Keys are read by another connection than commits take, and it can recover later.
+  const [read] = await Promise.allSettled([store.get('stop', 'global')]);
+  return read.status === 'fulfilled';
+}
+
 /** Opens one of the two listeners, with the probes and the checks that they share. */
 export async function listen(
   gateway: Gateway,
@@ -55,7 +62,7 @@ export async function listen(
     // Probes come by address, whatever the gateway is called, and reveal nothing.
     if (request.url === '/healthz') return sendJson(response, 200, '{"ok":true}');
     if (request.url === '/readyz') {
-      const ok = !gateway.store.problem && gateway.lease.isHeld && !gateway.isDraining;
+      const ok = await isReady(gateway);
       return sendJson(response, ok ? 200 : 503, JSON.stringify({ ok }));
     }
     const foreign = foreignHeader(request, own, gateway.config.settings.allowedHosts);

@@ -70,6 +70,7 @@ describe.skipIf(lacksPostgres())('a failing node', () => {
     const call = client.call('shop_wait');
     await expect.poll(() => upstream.callsTo('wait')).toHaveLength(1);
     link.silence();
+    expect(await readiness()).toBe(503);
     expect(refusalOf(await call)).toMatchObject({ code: 'unavailable', retryable: true });
     await expect.poll(() => upstream.callsTo('wait')[0].signal.aborted).toBe(true);
     expect(await readiness()).toBe(503);
