@@ -212,7 +212,9 @@ test('prompts and resources are said to have changed at a reload, and again once
   await client.listen({ promptsListChanged: true, resourcesListChanged: true });
   gateway.writeConfig({ ...config, servers: { ...config.servers, rooted: config.servers.old } });
   await gateway.api('POST /api/reload');
-  await expect.poll(() => heard.toSorted()).toEqual(['prompts', 'prompts', 'resources', 'resources']);
+  await expect
+    .poll(() => heard.toSorted((a, b) => a.localeCompare(b)))
+    .toEqual(['prompts', 'prompts', 'resources', 'resources']);
   await client.close();
 });
 
