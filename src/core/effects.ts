@@ -4,6 +4,7 @@ import type { Policy } from './policy.js';
 import type { Check, Finding } from './proposal.js';
 import { CommandError, refusal } from './refusal.js';
 import type { State } from './state.js';
+import { isSynthetic } from './stops.js';
 import { namesItsUndo, type Reversal, tookEffect, type Undo, undoOf } from './undo.js';
 import { DAY, formatDuration, MINUTE, SECOND } from './units.js';
 
@@ -211,7 +212,9 @@ export function holdResult(
   result: RawResult,
   why: HeldResult['state'],
 ) {
-  if (ticket.call.contract.effect === 'read' && why === 'undelivered') return;
+  const { agent, contract } = ticket.call;
+  // A read is asked again, and a drill's result is nothing for an operator to decide on.
+  if ((contract.effect === 'read' && why === 'undelivered') || isSynthetic(agent)) return;
   state.put('held', heldId(ticket), heldResult(state, policy, ticket, result, why));
 }
 

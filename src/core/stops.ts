@@ -37,7 +37,9 @@ const MAX_REFUSED_ROWS = 50;
 
 /** Who sets a drill's stops. No operator can have this name. */
 export const DRILL = '(drill)';
-/** A global stop for a drill's synthetic agents alone. Their names start with `_`, which no configured name can. */
+/** Whether an agent is a drill's. No configured name can start so. */
+export const isSynthetic = (agent: string) => agent.startsWith('_');
+/** A global stop for a drill's synthetic agents alone. */
 export const SYNTHETIC_GLOBAL = 'global:synthetic';
 const DRILL_STOP_MS = 30 * SECOND;
 
@@ -55,7 +57,7 @@ export function isDistrusted(state: State, agent: string, tenant: string, produc
 /** Every scope whose stop covers this work. */
 export function scopesOf({ agent, tenant, run, ancestors, server, name, isModel }: Subject): string[] {
   const scopes = ['global', `agent:${agent}`, quarantineScope(agent)];
-  if (agent.startsWith('_')) scopes.push(SYNTHETIC_GLOBAL);
+  if (isSynthetic(agent)) scopes.push(SYNTHETIC_GLOBAL);
   if (tenant !== undefined) scopes.push(`tenant:${tenant}`, quarantineScope(agent, tenant));
   if (server !== undefined) scopes.push(`server:${server}`);
   if (name !== undefined) scopes.push(`${isModel ? 'model' : 'tool'}:${server}.${name}`);

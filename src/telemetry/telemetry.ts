@@ -1,3 +1,4 @@
+import { isSynthetic } from '../core/stops.js';
 import { SECOND } from '../core/units.js';
 import type { Gateway } from '../gateway/gateway.js';
 import { within } from '../gateway/within.js';
@@ -22,8 +23,8 @@ export class Telemetry {
   ) {
     this.usage = new Usage(isListed);
     gateway.events.on('answered', (flight, answer) => {
-      // Only a drill's agents are named so. Its refusals would look like an incident on every chart.
-      if (!flight.call.agent.startsWith('_')) this.usage.add(flight, answer);
+      // A drill's refusals would look like an incident on every chart.
+      if (!isSynthetic(flight.call.agent)) this.usage.add(flight, answer);
     });
   }
 
