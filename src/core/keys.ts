@@ -42,17 +42,18 @@ export function agentOf(policy: Policy, { holder, bounds }: Key): Agent | undefi
   return agent && bounds ? policy.narrow(agent, bounds) : agent;
 }
 
-/**
- * Why a key does not work, or nothing if it does. A revocation finds run keys by listing them,
- * and `issuer` covers one that it has missed.
- */
+/** A revocation finds run keys by listing them, so the issuer stands for one that it has missed. */
+const eitherIsRevoked = (key?: Pick<Key, 'revokedAt'>, issuer?: Key) =>
+  (key?.revokedAt ?? issuer?.revokedAt) !== undefined;
+
+/** Why a key does not work, or nothing if it does. */
 export function keyProblem(
   key: Pick<Key, 'revokedAt' | 'expiresAt'> | undefined,
   now: number,
   issuer?: Key,
 ): string | undefined {
   if (!key) return 'is not known to this gateway';
-  if ((key.revokedAt ?? issuer?.revokedAt) !== undefined) return 'has been revoked';
+  if (eitherIsRevoked(key, issuer)) return 'has been revoked';
   if (key.expiresAt !== undefined && now >= key.expiresAt) return 'has expired';
   return undefined;
 }
@@ -62,7 +63,7 @@ export const issuerOf = (state: State, key?: Key) => (key?.issuer ? state.get('k
 /** For work that is already admitted, which a key's expiry does not end. */
 export function isRevoked(state: State, hash: string): boolean {
   const key = state.get('key', hash);
-  return (key?.revokedAt ?? issuerOf(state, key)?.revokedAt) !== undefined;
+  return eitherIsRevoked(key, issuerOf(state, key));
 }
 
 export type KeyGrant = Pick<
